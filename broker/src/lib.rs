@@ -1,0 +1,1 @@
+//! Enforces what providers declare, around every tool call.

@@ -1,0 +1,1 @@
+//! Providers and hosts to learn from.

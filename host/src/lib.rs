@@ -1,0 +1,1 @@
+//! The ready-made Noodle host, driven by noodle.toml.

@@ -1,0 +1,1 @@
+//! Serves a Noodle broker over the Model Context Protocol.

@@ -1,0 +1,1 @@
+//! Compiles marked JSON Schemas and rules to CEL, and decides calls.

@@ -1,0 +1,20 @@
+//! Noodle's vocabulary: marks, manifests, tools and results.
+//!
+//! Everything here is plain data in the shapes that MCP uses, so any language can produce it.
+
+mod id;
+mod manifest;
+mod mark;
+mod refusal;
+mod result;
+mod tool;
+
+pub use id::{BotId, InvalidId, ProviderId};
+pub use manifest::{Activation, InvalidActivation, Manifest};
+pub use mark::{Access, AuthorCheck, Mark, MarkError, keys};
+pub use refusal::{Refusal, RefusalCode};
+pub use result::{Attachment, Content, Post, ToolResult};
+pub use tool::{Annotations, ResourceList, Tool};
+
+/// A JSON object.
+pub type Object = serde_json::Map<String, serde_json::Value>;

@@ -1,0 +1,1 @@
+//! Reads, searches and changes the files of a bot's workspace.
