@@ -3,17 +3,24 @@
 //! Everything here is plain data in the shapes that MCP uses, so any language can produce it.
 
 mod id;
+mod keyword;
 mod manifest;
 mod mark;
+mod number;
 mod refusal;
 mod result;
+mod strip;
 mod tool;
+pub mod view;
 
 pub use id::{BotId, InvalidId, ProviderId};
+pub use keyword::each_schema;
 pub use manifest::{Activation, InvalidActivation, Manifest};
 pub use mark::{Access, AuthorCheck, Mark, MarkError, keys};
+pub use number::integer_range;
 pub use refusal::{Refusal, RefusalCode};
 pub use result::{Attachment, Content, Post, ToolResult};
+pub use strip::strip_marks;
 pub use tool::{Annotations, ResourceList, Tool};
 
 /// A JSON object.
