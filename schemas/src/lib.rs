@@ -11,6 +11,7 @@ mod refusal;
 mod result;
 mod strip;
 mod tool;
+mod visible;
 pub mod view;
 
 pub use id::{BotId, InvalidId, ProviderId};
@@ -22,6 +23,10 @@ pub use refusal::{Refusal, RefusalCode};
 pub use result::{Attachment, Content, Post, ToolResult};
 pub use strip::strip_marks;
 pub use tool::{Annotations, ResourceList, Tool};
+pub use visible::visible;
+
+/// The JSON Schema that defines marks, manifests, tools and results for other languages.
+pub const META_SCHEMA: &str = include_str!("../meta-schema.json");
 
 /// A JSON object.
 pub type Object = serde_json::Map<String, serde_json::Value>;
