@@ -5,3 +5,11 @@ mod studio;
 
 pub use greeter::Greeter;
 pub use studio::Studio;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/authoring.md")]
+struct Authoring;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/marks.md")]
+struct Marks;

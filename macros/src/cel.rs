@@ -32,3 +32,18 @@ fn parse(source: &str) -> Result<(), String> {
         Err("this check does not look at the value, which is called `self`: for example `self >= 1`".into())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn nesting_of_any_kind_gives_an_answer() {
+        for (open, close) in
+            [("(", ")"), ("[", "]"), ("!", ""), ("-", ""), ("", ".a"), ("", "+1"), ("a?b:", "")]
+        {
+            for count in [800, 2000, 100_000] {
+                let source = format!("{}a{}", open.repeat(count), close.repeat(count));
+                assert!(super::check(&source).is_err());
+            }
+        }
+    }
+}

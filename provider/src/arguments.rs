@@ -52,7 +52,22 @@ impl Arguments {
             }
         }
         let _restore = Restore(LENT.replace(self.handles.clone()));
-        T::deserialize(value).map_err(|error| Error::new(format!("The arguments do not fit: {error}.")))
+        T::deserialize(value)
+            .or_else(|_| T::deserialize(with_whole_numbers(value)))
+            .map_err(|error| Error::new(format!("The arguments do not fit: {error}.")))
+    }
+}
+
+/// JSON Schema counts `2.0` as an integer, and serde does not.
+fn with_whole_numbers(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().map(with_whole_numbers).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, value)| (key, with_whole_numbers(value))).collect(),
+        Value::Number(number) if number.is_f64() => (number.as_f64())
+            .filter(|float| float.fract() == 0.0)
+            .and_then(|float| serde_json::Number::from_i128(float as i128))
+            .map_or_else(|| value.clone(), Value::Number),
+        _ => value.clone(),
     }
 }
 

@@ -57,7 +57,7 @@ fn annotate_fields(model: &Model, body: &Body, copies: &mut syn::Fields) {
         if field.attributes.is_replaced() {
             // Its author has said what stands in for it.
         } else if model.source().is_some() && model.serde.type_into().is_none() {
-            // A converted type's own fields are described only when it is a result.
+            // Arguments have the source's schema, so these types need none; a result leaves them open.
             let with = with(quote!(::noodle::Value));
             copy.attrs.push(parse_quote!(#[schemars(with = #with)]));
         } else if field.serde.attrs.flatten() {

@@ -30,7 +30,12 @@ impl<const FLAGS: u32> Summary for Leaf<FLAGS> {
 pub struct Around<S, const FLAGS: u32>(PhantomData<S>);
 
 impl<S: Summary, const FLAGS: u32> Summary for Around<S, FLAGS> {
-    const CONTENTS: Contents = S::CONTENTS.without(LIST | MAP).with(FLAGS);
+    const CONTENTS: Contents = {
+        let items =
+            S::CONTENTS.without(if FLAGS & Contents::OPTIONAL == 0 { LIST | MAP } else { LIST }).with(FLAGS);
+        // Only an `Option` reads its item's fields from the object that it is flattened into.
+        if FLAGS & Contents::OPTIONAL == 0 { Contents::leaf(union(&[items])) } else { items }
+    };
 }
 
 macro_rules! leaves {

@@ -60,7 +60,7 @@ impl ReadFile {
     ///
     /// # Errors
     /// When it cannot be read.
-    pub fn bytes(&self) -> io::Result<Vec<u8>> {
+    pub fn contents(&self) -> io::Result<Vec<u8>> {
         let mut bytes = Vec::new();
         bytes.try_reserve_exact(usize::try_from(self.size()?).unwrap_or(usize::MAX))?;
         Self { position: 0, ..self.clone() }.read_to_end(&mut bytes)?;
@@ -72,7 +72,7 @@ impl ReadFile {
     /// # Errors
     /// When it cannot be read, or is not UTF-8.
     pub fn text(&self) -> io::Result<String> {
-        String::from_utf8(self.bytes()?).map_err(|error| {
+        String::from_utf8(self.contents()?).map_err(|error| {
             io::Error::new(io::ErrorKind::InvalidData, format!("{} is not UTF-8 text: {error}", self.name))
         })
     }
