@@ -1,0 +1,12 @@
+//! Tests with the real bubblewrap, on folders and sockets that they make.
+
+#![cfg(all(test, target_os = "linux"))]
+
+mod fixture;
+mod git;
+mod isolation;
+mod packages;
+mod placeholders;
+mod programs;
+mod supervision;
+mod workspace;
