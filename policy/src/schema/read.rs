@@ -1,0 +1,402 @@
+//! Reads a schema document into nodes. Nothing is fetched, and no mark goes unseen.
+
+use foldhash::HashMap;
+use jsonschema::Draft;
+use noodle_schemas::{AuthorCheck, Mark, MarkError, Object};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use serde_json::Value;
+
+use super::{Node, NodeId, Schema};
+use crate::{
+    error::Fault,
+    kinds::Kinds,
+    limits::{Excess, MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH, Measure},
+    pointer::{push_index, push_key, unescape},
+    wording::quoted,
+};
+
+/// Keywords whose values are data, where something that looks like a mark is none.
+const DATA: [&str; 5] = ["const", "default", "enum", "example", "examples"];
+/// Keywords whose values are maps with keys of the author's choosing.
+const NAMED: [&str; 7] = [
+    "$defs",
+    "definitions",
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "patternProperties",
+    "properties",
+];
+/// Keywords with a subschema that does not say what an argument is.
+const UNPLACED: [&str; 6] =
+    ["contains", "if", "not", "propertyNames", "unevaluatedItems", "unevaluatedProperties"];
+
+pub(super) fn read(document: &Value) -> Result<Schema, Fault> {
+    Measure::of(document, MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH).map_err(|excess| match excess {
+        Excess::Bytes => Fault::new(format!("the schema is larger than {} MiB", MAX_SCHEMA_BYTES >> 20)),
+        Excess::Depth => Fault::new(format!("the schema is nested more than {MAX_SCHEMA_DEPTH} levels deep")),
+    })?;
+    let root = document.as_object().ok_or_else(|| Fault::new("the input schema is not a JSON object"))?;
+    let mut survey = Survey::default();
+    survey.visit(document, &mut String::new(), false)?;
+
+    let draft = draft(root, survey.has_tuple_items);
+    let nodes = vec![Node { kinds: Kinds::JSON, ..Node::default() }, Node::default()];
+    let mut reader = Reader {
+        document,
+        schema: Schema { nodes, draft, chain: 0, nesting: 0 },
+        ids: HashMap::default(),
+        pending: Vec::new(),
+        anchors: survey.anchors,
+    };
+    reader.id(document, String::new());
+    while let Some((id, object)) = reader.pending.pop() {
+        let pointer = std::mem::take(&mut reader.schema.node_mut(id).pointer);
+        let node = reader.node(object, &pointer).map_err(|fault| fault.at(&pointer))?;
+        *reader.schema.node_mut(id) = Node { pointer, ..node };
+    }
+
+    match survey
+        .marked
+        .iter()
+        .find(|(_, value)| !reader.has_read(value) && !reader.is_spare(value, &survey.definitions))
+    {
+        None => Ok(reader.schema),
+        Some((pointer, _)) => {
+            Err(Fault::new("this mark or check is under a keyword that describes no argument")
+                .help("move it to the schema of a property, an item or a map's value")
+                .at(pointer))
+        }
+    }
+}
+
+/// Without a known `$schema`, a list under `items` can only be meant as draft 7.
+fn draft(root: &Object, has_tuple_items: bool) -> Draft {
+    let uri = root.get("$schema").and_then(Value::as_str).unwrap_or_default();
+    let known = [
+        ("draft-04", Draft::Draft4),
+        ("draft-06", Draft::Draft6),
+        ("draft-07", Draft::Draft7),
+        ("2019-09", Draft::Draft201909),
+        ("2020-12", Draft::Draft202012),
+    ];
+    let guess = if has_tuple_items { Draft::Draft7 } else { Draft::Draft202012 };
+    known.into_iter().find(|(name, _)| uri.contains(name)).map_or(guess, |(_, draft)| draft)
+}
+
+fn mark_fault(error: MarkError) -> Fault {
+    Fault::new(error.to_string())
+}
+
+/// What a pass over the whole document finds, whichever keywords it is under.
+#[derive(Default)]
+struct Survey<'d> {
+    /// Each object with a mark or check, as the chain of objects down to it.
+    marked: Vec<(String, Vec<&'d Value>)>,
+    definitions: Vec<&'d Value>,
+    anchors: HashMap<&'d str, (String, &'d Value)>,
+    has_tuple_items: bool,
+    ancestors: Vec<&'d Value>,
+}
+
+impl<'d> Survey<'d> {
+    /// `rebased` says that an `$id` above has changed what `#` means.
+    fn visit(&mut self, value: &'d Value, pointer: &mut String, mut rebased: bool) -> Result<(), Fault> {
+        let length = pointer.len();
+        if let Value::Array(items) = value {
+            for (index, item) in items.iter().enumerate() {
+                push_index(pointer, index);
+                self.visit(item, pointer, rebased)?;
+                pointer.truncate(length);
+            }
+        }
+        let Value::Object(object) = value else { return Ok(()) };
+        self.ancestors.push(value);
+        rebased |= self.note(value, object, pointer, rebased).map_err(|fault| fault.at(pointer))?;
+        for (keyword, below) in object {
+            if !(below.is_object() || below.is_array()) || DATA.contains(&keyword.as_str()) {
+                continue;
+            }
+            push_key(pointer, keyword);
+            match below {
+                Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
+                    let length = pointer.len();
+                    for (name, subschema) in named {
+                        if matches!(keyword.as_str(), "$defs" | "definitions") {
+                            self.definitions.push(subschema);
+                        }
+                        push_key(pointer, name);
+                        self.visit(subschema, pointer, rebased)?;
+                        pointer.truncate(length);
+                    }
+                    // A mark put among the properties, where it was meant to be beside them.
+                    if named.get("format").is_some_and(Value::is_string) {
+                        Mark::of(named).map_err(|error| mark_fault(error).at(pointer))?;
+                    }
+                }
+                _ => self.visit(below, pointer, rebased)?,
+            }
+            pointer.truncate(length);
+        }
+        self.ancestors.pop();
+        Ok(())
+    }
+
+    /// Records one object, and says whether it changes what `#` means.
+    fn note(
+        &mut self,
+        value: &'d Value,
+        object: &'d Object,
+        pointer: &str,
+        rebased: bool,
+    ) -> Result<bool, Fault> {
+        if Mark::of(object).map_err(mark_fault)?.is_some()
+            || !AuthorCheck::of(object).map_err(mark_fault)?.is_empty()
+        {
+            self.marked.push((pointer.to_owned(), self.ancestors.clone()));
+        }
+        let (mut rebases, mut refers) = (false, false);
+        for (keyword, below) in object {
+            let anchor = match (keyword.as_str(), below) {
+                ("$anchor" | "$dynamicAnchor", Value::String(name)) => Some(name.as_str()),
+                ("$id" | "id", Value::String(id)) => {
+                    rebases |= !id.starts_with('#') && !pointer.is_empty();
+                    id.strip_prefix('#')
+                }
+                (keyword, below) => {
+                    refers |= keyword == "$ref";
+                    self.has_tuple_items |= keyword == "items" && below.is_array();
+                    None
+                }
+            };
+            if anchor.is_some_and(|name| self.anchors.insert(name, (pointer.to_owned(), value)).is_some()) {
+                return Err(Fault::new("two subschemas have this anchor"));
+            }
+        }
+        if refers && (rebased || rebases) {
+            return Err(Fault::new("a `$ref` below a nested `$id` is not supported").help("remove the `$id`"));
+        }
+        Ok(rebases)
+    }
+}
+
+struct Reader<'d> {
+    document: &'d Value,
+    schema: Schema,
+    ids: HashMap<*const Value, NodeId>,
+    pending: Vec<(NodeId, &'d Object)>,
+    anchors: HashMap<&'d str, (String, &'d Value)>,
+}
+
+impl<'d> Reader<'d> {
+    fn has_read(&self, chain: &[&Value]) -> bool {
+        chain.last().is_some_and(|value| self.ids.contains_key(&std::ptr::from_ref(*value)))
+    }
+
+    /// Whether an object is in a definition that nothing refers to.
+    fn is_spare(&self, chain: &[&Value], definitions: &[&Value]) -> bool {
+        let unread =
+            chain.iter().rev().take_while(|value| !self.ids.contains_key(&std::ptr::from_ref(**value)));
+        unread.into_iter().any(|value| definitions.iter().any(|definition| std::ptr::eq(*definition, *value)))
+    }
+
+    /// The node for a subschema, which is read later if it is new.
+    fn id(&mut self, value: &'d Value, pointer: String) -> NodeId {
+        let object = match value {
+            Value::Object(object) => object,
+            Value::Bool(false) => return NodeId::NEVER,
+            // What is no schema at all is refused when the validator is built.
+            _ => return NodeId::ANY,
+        };
+        if let Some(id) = self.ids.get(&std::ptr::from_ref(value)) {
+            return *id;
+        }
+        let id = self.add(Node { pointer, ..Node::default() });
+        self.ids.insert(value, id);
+        self.pending.push((id, object));
+        id
+    }
+
+    fn add(&mut self, node: Node) -> NodeId {
+        self.schema.nodes.push(node);
+        NodeId(self.schema.nodes.len() - 1)
+    }
+
+    fn list(&mut self, value: &'d Value, pointer: &str) -> Vec<NodeId> {
+        let items = value.as_array().into_iter().flatten().enumerate();
+        items.map(|(index, item)| self.id(item, format!("{pointer}/{index}"))).collect()
+    }
+
+    fn named(&mut self, value: &'d Value, pointer: &str) -> Vec<(&'d String, NodeId)> {
+        let entry = |(name, subschema): (&'d String, &'d Value)| {
+            let mut pointer = pointer.to_owned();
+            push_key(&mut pointer, name);
+            (name, self.id(subschema, pointer))
+        };
+        value.as_object().into_iter().flatten().map(entry).collect()
+    }
+
+    fn node(&mut self, object: &'d Object, pointer: &str) -> Result<Node, Fault> {
+        let mut node = Node { kinds: Kinds::JSON, ..Node::default() };
+        for (keyword, value) in object {
+            self.keyword(&mut node, object, keyword, value, pointer)?;
+        }
+        let mark = Mark::of(object).map_err(mark_fault)?;
+        if mark.is_some() && object.contains_key("type") && node.kinds != Kinds::STRING {
+            return Err(Fault::new(format!("a mark goes on a string, and this is {}", node.kinds))
+                .help("give it `\"type\": \"string\"`; for a list, mark its `items`"));
+        }
+        if let Some(reference) = object.get("$ref").and_then(Value::as_str) {
+            if self.schema.draft < Draft::Draft201909 {
+                node = self.unenforced(node, pointer);
+            }
+            node.all.push(self.resolve(reference)?);
+        }
+        if mark.is_some() {
+            node.kinds = node.kinds & Kinds::STRING;
+        }
+        Ok(Node { mark, checks: AuthorCheck::of(object).map_err(mark_fault)?, ..node })
+    }
+
+    /// Old drafts ignore what stands beside a `$ref`. It then promises nothing, but its marks still count.
+    fn unenforced(&mut self, mut node: Node, pointer: &str) -> Node {
+        let mut outer = Node { kinds: Kinds::JSON, default: node.default.take(), ..Node::default() };
+        if node.successors().next().is_some() {
+            outer.unions.push(vec![self.add(Node { pointer: pointer.to_owned(), ..node }), NodeId::ANY]);
+        }
+        outer
+    }
+
+    fn keyword(
+        &mut self,
+        node: &mut Node,
+        object: &'d Object,
+        keyword: &str,
+        value: &'d Value,
+        pointer: &str,
+    ) -> Result<(), Fault> {
+        let below = || format!("{pointer}/{keyword}");
+        let draft = self.schema.draft;
+        let stands_alone = |keywords: &[&str]| {
+            let in_place = ["$ref", "allOf", "anyOf", "oneOf", "if", "dependentSchemas", "dependencies"];
+            draft >= Draft::Draft201909
+                && !in_place.iter().chain(keywords).any(|other| object.contains_key(*other))
+        };
+        match (keyword, value) {
+            ("type", Value::String(name)) => node.kinds = node.kinds & Kinds::from_schema_name(name),
+            ("type", Value::Array(names)) => {
+                node.kinds = node.kinds
+                    & names.iter().filter_map(Value::as_str).map(Kinds::from_schema_name).collect();
+            }
+            ("enum", Value::Array(values)) if node.values.is_none() => node.values = Some(values.clone()),
+            ("const", _) if draft > Draft::Draft4 => node.values = Some(vec![value.clone()]),
+            ("default", _) => node.default = Some(value.clone()),
+            ("required", Value::Array(keys)) => {
+                node.required = keys.iter().filter_map(Value::as_str).map(str::to_owned).collect();
+            }
+            ("properties", _) => {
+                node.lists_properties = true;
+                node.properties =
+                    self.named(value, &below()).into_iter().map(|(key, id)| (key.clone(), id)).collect();
+            }
+            ("patternProperties", _) => {
+                node.lists_properties = true;
+                for (pattern, id) in self.named(value, &below()) {
+                    node.patterns.push((key_pattern(pattern)?, id));
+                }
+            }
+            ("additionalProperties", _) => node.other_keys = Some(self.id(value, below())),
+            ("unevaluatedProperties", _) if stands_alone(&["additionalProperties"]) => {
+                node.other_keys = Some(self.id(value, below()));
+            }
+            ("items", Value::Array(_)) => node.first_items = self.list(value, &below()),
+            ("prefixItems", _) if draft >= Draft::Draft202012 => {
+                node.first_items = self.list(value, &below())
+            }
+            ("items", _) => node.other_items = Some(self.id(value, below())),
+            ("additionalItems", _) if object.get("items").is_some_and(Value::is_array) => {
+                node.other_items = Some(self.id(value, below()));
+            }
+            ("unevaluatedItems", _) if stands_alone(&["items", "contains"]) => {
+                node.other_items = Some(self.id(value, below()));
+            }
+            ("minItems", _) => node.min_items = value.as_u64().unwrap_or(0),
+            ("allOf", _) => node.all = self.list(value, &below()),
+            ("anyOf" | "oneOf", _) => node.unions.push(self.list(value, &below())),
+            ("dependentSchemas" | "dependencies", _) => {
+                let optional = self.named(value, &below()).into_iter().filter(|(_, id)| *id != NodeId::ANY);
+                node.unions.extend(optional.map(|(_, id)| vec![id, NodeId::ANY]));
+            }
+            ("$dynamicRef" | "$recursiveRef", _) => {
+                return Err(Fault::new(format!("`{keyword}` is not supported")).help("use `$ref`"));
+            }
+            _ => {
+                let Some(keyword) = UNPLACED.into_iter().find(|unplaced| *unplaced == keyword) else {
+                    return Ok(());
+                };
+                let id = self.id(value, below());
+                node.unplaced.push((keyword, id));
+                match keyword {
+                    "if" if draft >= Draft::Draft7 => node.unions.push(self.conditional(id, object, pointer)),
+                    "unevaluatedProperties" if id != NodeId::NEVER => {
+                        node.other_keys.get_or_insert(NodeId::ANY);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `if`, `then` and `else` as a union: the first two hold together, or the third does.
+    fn conditional(&mut self, condition: NodeId, object: &'d Object, pointer: &str) -> Vec<NodeId> {
+        let [then, otherwise] = ["then", "else"].map(|arm| {
+            object.get(arm).map_or(NodeId::ANY, |value| self.id(value, format!("{pointer}/{arm}")))
+        });
+        let both = Node {
+            pointer: format!("{pointer}/then"),
+            kinds: Kinds::JSON,
+            all: vec![condition, then],
+            ..Node::default()
+        };
+        vec![self.add(both), otherwise]
+    }
+
+    fn resolve(&mut self, reference: &str) -> Result<NodeId, Fault> {
+        let (base, fragment) = reference.split_once('#').unwrap_or((reference, ""));
+        let own = self.document.get("$id").and_then(Value::as_str).map(|id| id.trim_end_matches('#'));
+        if !base.is_empty() && Some(base) != own {
+            return Err(Fault::new(format!(
+                "the `$ref` {} is outside this schema, and none is fetched",
+                quoted(reference)
+            ))
+            .help("put the subschema under `$defs` and refer to it as `#/$defs/NAME`"));
+        }
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let target = if fragment.is_empty() || fragment.starts_with('/') {
+            let is_data = |(parent, segment): (&str, &str)| {
+                DATA.contains(&&*unescape(segment)) && !NAMED.contains(&parent)
+            };
+            let in_data = fragment.split('/').zip(fragment.split('/').skip(1)).any(is_data);
+            self.document.pointer(&fragment).filter(|_| !in_data).map(|value| (fragment.to_string(), value))
+        } else {
+            self.anchors.get(&*fragment).cloned()
+        };
+        match target {
+            Some((pointer, value)) if value.is_object() || value.is_boolean() => Ok(self.id(value, pointer)),
+            _ => Err(Fault::new(format!("the `$ref` {} leads to no subschema", quoted(reference)))),
+        }
+    }
+}
+
+/// A pattern for keys, meaning what it means to the validator.
+fn key_pattern(pattern: &str) -> Result<Regex, Fault> {
+    jsonschema_regex::to_rust_regex(pattern).ok().and_then(|rust| Regex::new(&rust).ok()).ok_or_else(|| {
+        Fault::new(format!(
+            "the key pattern {} is not a regular expression that is supported",
+            quoted(pattern)
+        ))
+        .help("write it without look-around or back-references")
+    })
+}

@@ -1,0 +1,15 @@
+//! The policy engine, through its public interface.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "these are tests"
+)]
+
+mod assignments;
+mod marks;
+mod normalizing;
+mod overlays;
+mod rig;
