@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use crate::{
     Check, LoadError, Overlay, Settings, ToolPolicy,
-    cel::{Program, Syntax},
+    cel::{Checker, Defaults, Doubts, Program, Syntax, Target},
     error::Fault,
     limits::with_stack,
-    marks::{self, Draft, Placed},
+    marks::{self, Draft, Placed, Purpose, Site},
     prepare::{self, Preparation},
     rule_index::RuleIndex,
     rules,
@@ -74,7 +74,8 @@ pub fn compile(tools: &[ToolSource<'_>], settings: &Settings) -> Compiled {
         let ignore_case = Arc::new(settings.ignore_case.clone());
         let load = |source: &ToolSource<'_>| {
             let in_tool = |fault: Fault| fault.in_tool(source.provider, &source.tool.name);
-            compile_tool(source, &ignore_case).map_err(|faults| faults.into_iter().map(in_tool).collect())
+            compile_tool(source, settings, &ignore_case)
+                .map_err(|faults| faults.into_iter().map(in_tool).collect())
         };
         let mut compiled: Vec<_> = tools.iter().map(load).collect();
         let errors = rules::attach(settings, tools, &mut compiled);
@@ -84,6 +85,7 @@ pub fn compile(tools: &[ToolSource<'_>], settings: &Settings) -> Compiled {
 
 fn compile_tool(
     source: &ToolSource<'_>,
+    settings: &Settings,
     ignore_case: &Arc<BTreeSet<String>>,
 ) -> Result<ToolPolicy, Vec<Fault>> {
     let one = |fault| vec![fault];
@@ -99,6 +101,8 @@ fn compile_tool(
     let sites = marks::find_sites(&schema).map_err(one)?;
     let mut defaults: BTreeSet<_> = schema.checked_defaults().collect();
     defaults.extend(overlays.iter().flat_map(|overlay| overlay.defaults.iter().cloned()));
+    let target = Target { schema: &schema, tool: &tool, overlays: &overlays };
+    defaults.extend(all(sites.iter().map(|site| type_check(site, target, settings)))?.into_iter().flatten());
 
     let drafts = overlays
         .iter()
@@ -121,6 +125,19 @@ fn compile_tool(
         ask_by_default: source.ask_by_default,
         ignore_case: Arc::clone(ignore_case),
     })
+}
+
+/// Checks an author's CEL as it was written, and gives the defaults that it reads.
+fn type_check(site: &Site<'_>, target: Target<'_>, settings: &Settings) -> Result<Defaults, Fault> {
+    let Purpose::Author(check, shape, kinds) = &site.purpose else { return Ok(Defaults::new()) };
+    let syntax = Syntax::parse(&check.check).map_err(|fault| fault.at(&site.node.pointer))?;
+    // Which bots exist is the operator's business, and a tool must load whatever they are called.
+    let settings = Settings { ignore_case: settings.ignore_case.clone(), ..Settings::default() };
+    let mut doubts = Doubts::default();
+    let mut against = |target| Checker::new(&syntax, &settings, target, &mut doubts).on(shape, *kinds).run();
+    let checked = against(None).and_then(|_| against(Some(target)));
+    let checked = checked.and_then(|defaults| doubts.unsettled().map_or(Ok(defaults), Err));
+    checked.map_err(|mistake| mistake.into_fault(&syntax, &doubts).at(&site.node.pointer))
 }
 
 /// Every value, or every fault.

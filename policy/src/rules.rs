@@ -1,10 +1,10 @@
 //! Checks the operator's rules, and gives each to the tools that it matches.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use crate::{
     Check, LoadError, Rule, RulePart, Settings, Source, ToolPattern, ToolPolicy, ToolSource,
-    cel::{Program, Syntax},
+    cel::{Checker, Doubts, Mistake, Program, Syntax, Target},
     check::Subject,
     error::Fault,
     rule_index::Key,
@@ -78,12 +78,13 @@ fn tool_faults(
             && !sources.iter().any(|source| pattern.matches(source.provider, &source.tool.name))
     };
     let fault = |text: &String| {
-        let whole = |source: &ToolSource<'_>| format!("{}/{}", source.provider, source.tool.name);
         let names: Vec<_> = sources
             .iter()
-            .flat_map(|source| [whole(source), format!("{}/*", source.provider), source.provider.to_owned()])
+            .flat_map(|source| {
+                [whole_name(source), format!("{}/*", source.provider), source.provider.to_owned()]
+            })
             .collect();
-        let bare = sources.iter().find(|source| source.tool.name == *text).map(whole);
+        let bare = sources.iter().find(|source| source.tool.name == *text).map(whole_name);
         let meant = bare.as_deref().or_else(|| nearest(text, names.iter().map(String::as_str)));
         Fault::new(format!("{} matches no tool", quoted(text)))
             .help(meant.map_or(FORM.to_owned(), |name| format!("did you mean `{name}`?")))
@@ -121,6 +122,11 @@ fn attach_one(
     tools: &mut [Loaded],
 ) -> Result<Vec<(usize, Fault)>, Fault> {
     let syntax = Syntax::parse(&rule.condition)?;
+    let mut doubts = Doubts::default();
+    let alone = Checker::new(&syntax, settings, None, &mut doubts).run();
+    if let Some(mistake) = alone.err().or_else(|| doubts.unsettled()) {
+        return Err(mistake.into_fault(&syntax, &doubts));
+    }
     let key = Key::of(&syntax.tree);
     let check = Arc::new(Check {
         cel: rule.condition.clone(),
@@ -130,14 +136,52 @@ fn attach_one(
         subject: Subject::Rule,
         program: Program::new(&syntax, &settings.ignore_case)?,
     });
-    let is_matched = |source: &ToolSource<'_>| {
-        patterns.iter().any(|pattern| pattern.matches(source.provider, &source.tool.name))
-    };
-    for (_, policy) in sources.iter().zip(tools).filter(|(source, _)| is_matched(source)) {
-        if let Ok(policy) = policy {
-            policy.preparation.strict = true;
-            policy.rules.add(Arc::clone(&check), key.as_ref());
+
+    // A tool that is not loaded might have what the others lack.
+    let mut all_are_loaded = !patterns.iter().any(|pattern| could_match_absent(pattern, settings));
+    let mut mistakes = BTreeMap::<_, (Mistake<'_>, Vec<usize>)>::new();
+    let mut fitting = Vec::new();
+    for (place, (source, loaded)) in sources.iter().zip(tools).enumerate() {
+        if !patterns.iter().any(|pattern| pattern.matches(source.provider, &source.tool.name)) {
+            continue;
+        }
+        let Ok(policy) = loaded else {
+            all_are_loaded = false;
+            continue;
+        };
+        let target =
+            Target { schema: &policy.schema, tool: &policy.tool, overlays: &policy.preparation.overlays };
+        match Checker::new(&syntax, settings, Some(target), &mut doubts).run() {
+            Ok(defaults) => {
+                policy.preparation.strict = true;
+                policy.preparation.defaults.extend(defaults);
+                policy.rules.add(Arc::clone(&check), key.as_ref());
+                fitting.push(place);
+            }
+            Err(mistake) => mistakes.entry(mistake.identity()).or_insert((mistake, Vec::new())).1.push(place),
         }
     }
-    Ok(Vec::new())
+    // A tool that had a mistake was not checked to the end, so it too might have.
+    let doubt = doubts.unsettled().filter(|_| all_are_loaded && mistakes.is_empty());
+    let faults =
+        mistakes.into_values().chain(doubt.map(|doubt| (doubt, fitting))).flat_map(|(mistake, places)| {
+            let mut fault = mistake.into_fault(&syntax, &doubts);
+            fault.message += &in_tools(&places, sources);
+            places.into_iter().map(move |place| (place, fault.clone()))
+        });
+    Ok(faults.collect())
+}
+
+fn whole_name(source: &ToolSource<'_>) -> String {
+    format!("{}/{}", source.provider, source.tool.name)
+}
+
+/// Names the tools in a message that all of them share.
+fn in_tools(places: &[usize], sources: &[ToolSource<'_>]) -> String {
+    const SHOWN: usize = 3;
+    let names: Vec<_> =
+        places.iter().take(SHOWN).filter_map(|place| sources.get(*place)).map(whole_name).collect();
+    let more =
+        if places.len() > SHOWN { format!(" and {} more", places.len() - SHOWN) } else { String::new() };
+    format!(" (in {}{more})", names.join(", "))
 }

@@ -219,12 +219,8 @@ impl<'t> Lowering<'t> {
     }
 
     fn index(&mut self, of: &'t Tree, index: IdedExpr, optional: bool) -> Lowered {
-        // Whatever follows a `?` in a chain is optional too.
-        fn is_chained(tree: &Tree) -> bool {
-            matches!(&tree.form, Form::Field { of, optional, .. } | Form::Index { of, optional, .. } if *optional || is_chained(of))
-        }
         let operands = vec![self.lower(of)?, index];
-        Ok(if optional || is_chained(of) {
+        Ok(if optional || of.is_optional_chain() {
             function("find", operands)
         } else {
             operator(operators::INDEX, operands)

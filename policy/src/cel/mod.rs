@@ -12,9 +12,11 @@ mod span;
 mod syntax;
 mod test;
 pub(crate) mod text;
+mod typing;
 
 pub(crate) use budget::{position, refill};
 pub(crate) use lookup::{Call, Path};
 pub(crate) use program::Program;
 pub(crate) use signature::MAX_ID_PARTS;
 pub(crate) use syntax::{Form, Literal, Op, Syntax, Tree};
+pub(crate) use typing::{Checker, Defaults, Doubts, Mistake, Target};

@@ -221,6 +221,16 @@ impl Tree {
         items.iter().map(|(item, _)| item.as_literal()).collect()
     }
 
+    /// Whether it ends a chain of fields and indexes with a `?` in it. What follows is then optional too.
+    pub fn is_optional_chain(&self) -> bool {
+        match &self.form {
+            Form::Field { of, optional, .. } | Form::Index { of, optional, .. } => {
+                *optional || of.is_optional_chain()
+            }
+            _ => false,
+        }
+    }
+
     /// The `x` of `function(x)`.
     pub fn argument_of(&self, function: &str) -> Option<&Self> {
         match &self.form {

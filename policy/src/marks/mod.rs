@@ -10,4 +10,4 @@ pub use listing::MarkSite;
 pub(crate) use listing::mark_sites;
 pub use overlay::Overlay;
 pub(crate) use overlay::Placed;
-pub(crate) use sites::{Purpose, find_sites};
+pub(crate) use sites::{Purpose, Site, find_sites};

@@ -13,3 +13,5 @@ mod marks;
 mod normalizing;
 mod overlays;
 mod rig;
+mod rules;
+mod typing;
