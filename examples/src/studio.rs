@@ -185,7 +185,7 @@ impl Studio {
     fn show(&self, Show { conversation, poster, message, reply }: Show) -> Result<(String, Post)> {
         let message = reply.map_or(message.clone(), |reply| format!("In reply to {}: {message}", reply.link));
         let filename = poster.name().rsplit('/').next().unwrap_or_default();
-        let post = Post::new(message).attach(filename, "text/plain", poster.bytes()?);
+        let post = Post::new(message).attach(filename, "text/plain", poster.contents()?);
         Ok((format!("Showed {filename} in {conversation}."), post))
     }
 }

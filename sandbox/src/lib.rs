@@ -23,3 +23,7 @@ pub use program::program_files;
 pub use sandbox::{CERTIFICATE_VARIABLES, Confined, PROXY_VARIABLES, Reserved, Sandbox, Workspace};
 #[cfg(not(target_os = "linux"))]
 use unsupported as platform;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/sandbox.md")]
+struct Manual;

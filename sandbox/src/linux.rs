@@ -22,17 +22,15 @@ use std::{
     sync::Arc,
 };
 
-use crate::{
-    CERTIFICATE_VARIABLES, Confined, Error, Sandbox,
-    error::Doing,
-    program::{DEFAULT_PATH, Search},
-};
+use crate::{CERTIFICATE_VARIABLES, Confined, Error, Sandbox, error::Doing, program::Search};
 use bubblewrap::Launch;
 use layout::{Layout, Mount};
 use placeholder::Placeholders;
 use process::Namespace;
 pub(crate) use supervise::run;
 use watch::Watch;
+
+const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Keeps a sandbox whole while it runs, and tidies up after it.
 ///
@@ -126,11 +124,9 @@ fn grant(sandbox: &Sandbox, layout: &mut Layout, mut needs: Vec<PathBuf>) -> Res
     for path in &sandbox.write {
         layout.grant(path, Mount::WRITE)?;
     }
-    if sandbox.network {
-        let lists = CERTIFICATE_VARIABLES.iter().filter_map(|name| sandbox.variable(name));
-        needs.extend(lists.flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
-    }
-    for path in system::paths(sandbox.network).iter().chain(&needs) {
+    let lists = CERTIFICATE_VARIABLES.iter().filter_map(|name| sandbox.variable(name));
+    needs.extend(lists.flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
+    for path in system::paths().iter().chain(&needs) {
         layout.supply(path);
     }
     Ok(protected)

@@ -12,8 +12,6 @@ use std::{
 
 use crate::resolve::resolve;
 
-pub(crate) const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
 /// Programs whose first file argument is the real program. Version numbers are ignored.
 const INTERPRETERS: &str = "bash bun dash deno java node nodejs npx perl php pypy python ruby sh tsx uv zsh";
 

@@ -10,7 +10,7 @@ use std::{
 
 use crate::{Error, Guard, platform};
 
-/// Variables that name CA certificates. With the network on, the files of those in `env` are readable.
+/// Variables that name CA certificates. The files of those in `env` are readable.
 pub const CERTIFICATE_VARIABLES: [&str; 7] = [
     "SSL_CERT_FILE",
     "SSL_CERT_DIR",

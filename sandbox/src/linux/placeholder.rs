@@ -79,17 +79,18 @@ impl Drop for Placeholders {
 }
 
 fn release(path: &Path, mut file: &File) -> io::Result<()> {
+    // Whoever removes the last placeholder in a folder removes the folder, and must not find it locked by us.
+    let mut entries = path.read_dir().into_iter().flatten().flatten();
+    if entries.any(|entry| entry.metadata().is_ok_and(|found| is_placeholder(&found))) {
+        return Ok(());
+    }
     file.try_lock()?;
     let found = file.metadata()?;
     if !is_at(file, path) || !is_placeholder(&found) {
         return Ok(());
     }
     let is_unused = if found.is_dir() {
-        let entries: Vec<_> = path.read_dir()?.map(|entry| entry?.metadata()).collect::<io::Result<_>>()?;
-        if entries.iter().any(is_placeholder) {
-            return file.unlock();
-        }
-        entries.is_empty()
+        path.read_dir()?.next().is_none()
     } else {
         let mut held = Vec::new();
         Read::take(&mut file, 64).read_to_end(&mut held)?;

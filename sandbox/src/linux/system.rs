@@ -14,15 +14,16 @@ const SETTINGS: &str = "alternatives bash.bashrc crypto-policies debian_version 
     ld.so.cache locale.alias localtime mime.types nsswitch.conf os-release passwd pki/tls/openssl.cnf \
     ssl/openssl.cnf terminfo timezone";
 
+/// Needed even with the network off: some programs complain when they cannot load certificates.
 const NETWORK: &str = "ca-certificates gai.conf host.conf pki/ca-trust pki/java pki/tls/cert.pem pki/tls/certs \
     protocols resolv.conf services ssl/ca-bundle.pem ssl/cert.pem ssl/certs";
 
 /// Languages whose installation under `/usr` links to a folder in `/etc` that has its version in the name.
 const LANGUAGES: [&str; 4] = ["java", "perl", "php", "python"];
 
-pub fn paths(network: bool) -> Vec<PathBuf> {
+pub fn paths() -> Vec<PathBuf> {
     let etc = Path::new("/etc");
-    let listed = SETTINGS.split(' ').chain(NETWORK.split(' ').filter(|_| network)).map(|name| etc.join(name));
+    let listed = SETTINGS.split(' ').chain(NETWORK.split(' ')).map(|name| etc.join(name));
     let entries = etc.read_dir().into_iter().flatten().flatten();
     let languages = entries
         .filter(|entry| LANGUAGES.iter().any(|name| entry.file_name().to_string_lossy().starts_with(name)))

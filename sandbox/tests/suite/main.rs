@@ -1,6 +1,7 @@
 //! Tests with the real bubblewrap, on folders and sockets that they make.
 
-#![cfg(all(test, target_os = "linux"))]
+#![cfg(test)]
+#![cfg(target_os = "linux")]
 
 mod fixture;
 mod git;
