@@ -1,0 +1,56 @@
+//! A request, and the way back to whoever made it.
+
+use std::sync::Arc;
+
+use noodle::Progress;
+use noodle_schemas::BotId;
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+/// A call that nothing has checked yet.
+pub struct Call {
+    /// Who makes it. The transport vouches for this.
+    pub bot: BotId,
+    /// The tool, as `provider/tool` or by its name in MCP.
+    pub tool: String,
+    /// The arguments, as they came.
+    pub arguments: Value,
+    /// Where progress and questions go.
+    pub caller: Option<Arc<dyn Caller>>,
+    /// Ends the call. Dropping its future does too.
+    pub cancellation: Option<CancellationToken>,
+    /// A person has approved exactly these arguments. The call is decided as any other, but does not ask again;
+    /// if the arguments now normalize to something else, it is refused.
+    pub approved: bool,
+}
+
+/// The other end of a call.
+#[async_trait::async_trait]
+pub trait Caller: Send + Sync {
+    /// Takes progress that the bot may see.
+    async fn progress(&self, progress: Progress);
+
+    /// Whether [`elicit`](Self::elicit) can work.
+    fn can_elicit(&self) -> bool {
+        false
+    }
+
+    /// Asks the caller's user: MCP's `elicitation/create`, from its parameters to its result.
+    async fn elicit(&self, _request: Value) -> noodle::Result<Value> {
+        Err(noodle::Error::new("This client cannot ask its user for input."))
+    }
+}
+
+impl Call {
+    /// A call that reports no progress.
+    pub fn new(bot: &BotId, tool: impl Into<String>, arguments: Value) -> Self {
+        Self {
+            bot: bot.clone(),
+            tool: tool.into(),
+            arguments,
+            caller: None,
+            cancellation: None,
+            approved: false,
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! Where the hidden and protected paths are right now, for those who enforce them with mounts.
+
+use std::{io, path::PathBuf};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::Dir;
+
+use super::{Workspace, defaults, join};
+
+/// The hidden and protected paths of a workspace at one moment, as absolute paths.
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Survey {
+    /// What exists and is hidden.
+    pub hidden: Vec<PathBuf>,
+    /// What exists and is protected. Of a git folder, only what makes git run a program.
+    pub protected: Vec<PathBuf>,
+    /// Well-known or named protected paths that do not exist, and whether each would be a folder.
+    pub reserved: Vec<(PathBuf, bool)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Open,
+    Protected,
+    InGit,
+}
+
+impl Workspace {
+    /// Walks the whole workspace. Blocks.
+    ///
+    /// # Errors
+    /// When a folder cannot be read, since a hidden file could then be missed.
+    pub fn survey(&self) -> io::Result<Survey> {
+        let mut survey = Survey::default();
+        self.survey_folder(&self.root.dir, ".", self.path().to_owned(), Place::Open, &mut survey)?;
+        for (name, is_folder) in defaults::RESERVED.into_iter().chain(self.protected.literals()) {
+            let parent_exists = name.rsplit_once('/').is_none_or(|(parent, _)| self.root.dir.is_dir(parent));
+            // The patterns are kept in lower case, so the path may be there in another.
+            let path = self.path().join(name);
+            let same = |found: &PathBuf| found.as_os_str().eq_ignore_ascii_case(&path);
+            if parent_exists
+                && self.protected.covers(name, is_folder)
+                && path.symlink_metadata().is_err()
+                && !survey.protected.iter().any(same)
+            {
+                survey.reserved.push((path, is_folder));
+            }
+        }
+        Ok(survey)
+    }
+
+    fn survey_folder(
+        &self,
+        dir: &Dir,
+        folder: &str,
+        absolute: PathBuf,
+        place: Place,
+        survey: &mut Survey,
+    ) -> io::Result<()> {
+        let failed =
+            |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", absolute.display()));
+        if folder.split('/').count() > Self::MAX_DEPTH {
+            return Err(failed(io::Error::other("the folders go too deep")));
+        }
+        let is_git_folder =
+            place == Place::InGit && dir.is_file("HEAD") && (dir.exists("objects") || dir.exists("gitdir"));
+        if is_git_folder {
+            for (name, is_folder) in defaults::IN_GIT_FOLDER {
+                match dir.symlink_metadata(name) {
+                    _ if !self.protected.covers(&join(folder, name), is_folder) => {}
+                    Ok(_) => survey.protected.push(absolute.join(name)),
+                    Err(_) => survey.reserved.push((absolute.join(name), is_folder)),
+                }
+            }
+        }
+        for entry in dir.entries().map_err(failed)? {
+            let entry = entry.map_err(failed)?;
+            let name = entry.file_name();
+            let path = join(folder, &name.to_string_lossy());
+            let is_folder = entry.file_type().map_err(failed)?.is_dir();
+            if self.hidden.covers_entry(&path, is_folder) {
+                survey.hidden.push(absolute.join(&name));
+                continue;
+            }
+            let inside = match place {
+                Place::Protected => Place::Protected,
+                Place::InGit if !self.protected.names(&path, is_folder) => Place::InGit,
+                _ if !self.protected.covers_entry(&path, is_folder) => Place::Open,
+                _ if is_folder && name == ".git" && !self.protected.names(&path, true) => Place::InGit,
+                _ => {
+                    survey.protected.push(absolute.join(&name));
+                    Place::Protected
+                }
+            };
+            if is_folder && !(is_git_folder && name == "objects") {
+                match dir.open_dir_nofollow(&name).and_then(|below| below.entries().map(|_| below)) {
+                    Ok(below) => self.survey_folder(&below, &path, absolute.join(&name), inside, survey)?,
+                    Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+                    // What cannot be listed cannot be vouched for.
+                    Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                        survey.hidden.push(absolute.join(&name))
+                    }
+                    Err(error) => return Err(failed(error)),
+                }
+            }
+        }
+        Ok(())
+    }
+}
