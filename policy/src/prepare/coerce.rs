@@ -26,15 +26,8 @@ fn parsed(value: &Value) -> Option<Value> {
         .filter(|parsed: &Value| !parsed.is_string() && !parsed.is_null())
 }
 
-/// Whether a value can be right as it is: for every sure subschema, and for one at least.
-fn fits(schema: &Schema, entries: &[Applied], value: &Value) -> bool {
-    let allows = |entry: &Applied| schema.allows(entry.node, value);
-    entries.iter().filter(|entry| entry.sure).all(allows)
-        && (entries.is_empty() || entries.iter().any(allows))
-}
-
 fn visit(schema: &Schema, entries: &[Applied], value: &mut Value, trail: &Trail<'_>) -> Result<(), Refusal> {
-    if !fits(schema, entries, value) {
+    if value.is_string() && !schema.fits(entries, value, Schema::allows) {
         let is_wanted = |parsed: &Value| {
             entries.iter().any(|entry| schema.node(entry.node).kinds.meets(Kinds::of(parsed)))
         };
@@ -79,7 +72,7 @@ fn inside(schema: &Schema, entries: &[Applied], value: &mut Value, trail: &Trail
                 !member.is_null()
                     || !is_declared()
                     || is_required()
-                    || fits(schema, &schema.members(&set, key), member)
+                    || schema.fits(&schema.members(&set, key), member, Schema::allows)
             });
             members.iter_mut().try_for_each(|(key, member)| {
                 visit(schema, &schema.members(&set, key), member, &Trail::Key(trail, key))

@@ -55,10 +55,46 @@ pub(super) fn misfit(schema: &Schema, entries: &[Applied], value: &Value, trail:
 
 /// For arguments that the validator refuses.
 pub(super) fn explain(validator: &Validator, schema: &Schema, arguments: &Value) -> Refusal {
-    match validator.validate(arguments) {
-        Err(error) => describe(&error, schema, arguments),
-        Ok(()) => invalid("", "does not fit the schema."),
+    // To word an error under a union, the validator gathers every error of every branch, at every depth.
+    const AFFORDABLE_VISITS: usize = 20_000;
+    let found = if schema.visits_within(arguments, AFFORDABLE_VISITS) {
+        validator.validate(arguments).err().map(|error| describe(&error, schema, arguments))
+    } else {
+        first_misfit(schema, &[Applied::ROOT], arguments, &Trail::Root)
+    };
+    found.unwrap_or_else(|| {
+        invalid("", "does not fit the schema. Check each value against its bounds and pattern.")
+    })
+}
+
+/// The innermost value with a wrong type, tag or `enum` value, or without a required key.
+fn first_misfit(schema: &Schema, entries: &[Applied], value: &Value, trail: &Trail<'_>) -> Option<Refusal> {
+    if entries.is_empty() {
+        return None;
     }
+    let set = schema.expand(entries, value);
+    let inner = match value {
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| {
+            first_misfit(schema, &schema.items(&set, index), item, &Trail::Index(trail, index))
+        }),
+        Value::Object(members) => {
+            let mut required = set
+                .iter()
+                .filter(|applied| applied.sure)
+                .flat_map(|applied| &schema.node(applied.node).required);
+            required
+                .find(|key| !members.contains_key(*key))
+                .map(|key| missing(&trail.pointer(), key))
+                .or_else(|| {
+                    members.iter().find_map(|(key, member)| {
+                        first_misfit(schema, &schema.members(&set, key), member, &Trail::Key(trail, key))
+                    })
+                })
+        }
+        _ => None,
+    };
+    let fits = || schema.fits(entries, value, Schema::allows) && schema.fits(entries, value, Schema::admits);
+    inner.or_else(|| (!fits()).then(|| misfit(schema, entries, value, trail)))
 }
 
 fn describe(error: &ValidationError<'_>, schema: &Schema, arguments: &Value) -> Refusal {

@@ -47,10 +47,7 @@ impl Walk<'_, '_, '_> {
             [Applied { node, sure: true }] if schema.node(*node).unions.is_empty() => {
                 schema.node(*node).kinds.meets(Kinds::of(value))
             }
-            _ => {
-                let admits = |entry: &Applied| schema.admits(entry.node, value);
-                entries.iter().filter(|entry| entry.sure).all(admits) && entries.iter().any(admits)
-            }
+            _ => schema.fits(entries, value, Schema::admits),
         };
         if !fits && self.misfit.is_none() {
             self.misfit = Some(invalid::misfit(schema, entries, value, trail));

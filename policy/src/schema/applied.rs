@@ -70,6 +70,37 @@ impl Schema {
             .collect()
     }
 
+    /// Whether every sure subschema, and one at least, passes a value by [`allows`](Self::allows) or
+    /// [`admits`](Self::admits).
+    pub fn fits(&self, entries: &[Applied], value: &Value, test: fn(&Self, NodeId, &Value) -> bool) -> bool {
+        let passes = |entry: &Applied| test(self, entry.node, value);
+        match entries {
+            [] => true,
+            [only] => passes(only),
+            _ => entries.iter().filter(|entry| entry.sure).all(passes) && entries.iter().any(passes),
+        }
+    }
+
+    /// Whether there is no union, or going through every branch of every one takes at most so many visits.
+    pub fn visits_within(&self, arguments: &Value, mut most: usize) -> bool {
+        self.nodes.iter().all(|node| node.unions.is_empty())
+            || self.count_visits(NodeId::ROOT, arguments, &mut most).is_some()
+    }
+
+    fn count_visits(&self, id: NodeId, value: &Value, left: &mut usize) -> Option<()> {
+        let node = self.node(id);
+        let width =
+            value.as_array().map_or(0, Vec::len) + value.as_object().map_or(0, |members| members.len());
+        *left = left.checked_sub(1 + width + value.as_str().map_or(0, |text| text.len() >> 10))?;
+        for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+            node.item(index).into_iter().try_for_each(|id| self.count_visits(id, item, left))?;
+        }
+        for (key, member) in value.as_object().into_iter().flatten() {
+            node.members(key).into_iter().try_for_each(|id| self.count_visits(id, member, left))?;
+        }
+        node.in_place().try_for_each(|part| self.count_visits(part, value, left))
+    }
+
     /// Whether a value has the type that a subschema promises and, if it is a string, is one that it lists.
     pub fn allows(&self, id: NodeId, value: &Value) -> bool {
         self.satisfies(id, value, &|node| {
@@ -89,7 +120,10 @@ impl Schema {
         node.kinds.meets(Kinds::of(value))
             && test(node)
             && node.all.iter().all(satisfies)
-            && node.unions.iter().all(|branches| branches.iter().any(satisfies))
+            && node
+                .unions
+                .iter()
+                .all(|branches| branches.iter().any(|id| self.may_apply(*id, value) && satisfies(id)))
     }
 
     /// Visits each value in the arguments that may fall under `target`. `None` if they are too deep.

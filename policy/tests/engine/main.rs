@@ -9,6 +9,8 @@
 )]
 
 mod assignments;
+mod corpus;
+mod limits;
 mod marks;
 mod normalizing;
 mod overlays;
