@@ -43,3 +43,8 @@ pub use marks::{MarkSite, Overlay};
 pub use policy::{Decision, ToolPolicy};
 pub use prepare::{Named, Prepared};
 pub use settings::{Effect, Rule, Settings, ToolPattern};
+
+/// The reference page, so that its examples run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/policy.md")]
+struct Reference;

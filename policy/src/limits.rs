@@ -91,6 +91,7 @@ pub(crate) fn dismantle(value: Value) {
 /// Runs work that recurses `levels` deep in a library, on a stack of its own if this one is too short.
 ///
 /// Unoptimized, one level of the CEL interpreter takes tens of KiB.
+#[inline]
 pub(crate) fn with_stack<T>(levels: usize, work: impl FnOnce() -> T) -> T {
     const LEVEL: usize = if cfg!(debug_assertions) { 96 << 10 } else { 16 << 10 };
     const ALWAYS_THERE: usize = 256 << 10;

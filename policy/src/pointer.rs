@@ -70,7 +70,10 @@ pub(crate) fn unescape(segment: &str) -> Cow<'_, str> {
 /// Looks a key up. Most arguments are small objects, where comparing beats hashing.
 pub(crate) fn member<'v>(object: &'v Object, key: &str) -> Option<&'v Value> {
     if object.len() <= 12 {
-        object.iter().find(|(name, _)| *name == key).map(|(_, value)| value)
+        object
+            .iter()
+            .find(|(name, _)| name.as_bytes().first() == key.as_bytes().first() && *name == key)
+            .map(|(_, value)| value)
     } else {
         object.get(key)
     }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use crate::{
-    Check, Source,
+    Check, Effect,
     cel::{Call, Form, Literal, Op, Path, Tree},
 };
 
@@ -51,11 +51,14 @@ impl Key {
     }
 }
 
+/// A rule's effect and its index, which sort in the order of evaluation.
+type Place = (Effect, usize);
+
 #[derive(Debug, Default)]
 pub(crate) struct RuleIndex {
     /// In the operator's order.
     rules: Vec<Arc<Check>>,
-    unkeyed: Vec<usize>,
+    unkeyed: Vec<Place>,
     groups: Vec<Group>,
 }
 
@@ -63,14 +66,14 @@ pub(crate) struct RuleIndex {
 #[derive(Debug)]
 struct Group {
     path: Path,
-    by_value: HashMap<String, Vec<usize>>,
+    by_value: HashMap<String, Vec<Place>>,
     /// Those to evaluate when the path holds no string.
-    unguarded: Vec<usize>,
+    unguarded: Vec<Place>,
 }
 
 impl RuleIndex {
-    pub fn add(&mut self, rule: Arc<Check>, key: Option<&Key>) {
-        let place = self.rules.len();
+    pub fn add(&mut self, rule: Arc<Check>, effect: Effect, key: Option<&Key>) {
+        let place = (effect, self.rules.len());
         self.rules.push(rule);
         let Some(key) = key else { return self.unkeyed.push(place) };
         if self.groups.iter().all(|group| group.path != key.path) {
@@ -91,27 +94,19 @@ impl RuleIndex {
     }
 
     /// The rules to evaluate: those that deny first, and otherwise in the operator's order.
-    pub fn candidates(&self, call: &Call<'_>) -> SmallVec<[&Check; 8]> {
-        if self.rules.is_empty() {
-            return SmallVec::new();
-        }
-        let mut places = SmallVec::<[usize; 8]>::from_slice(&self.unkeyed);
+    pub fn candidates<'a>(&'a self, call: &Call<'a>) -> impl Iterator<Item = &'a Check> {
+        let mut places = SmallVec::<[Place; 8]>::from_slice(&self.unkeyed);
         for group in &self.groups {
             match group.path.text(call) {
                 Some(value) => places.extend_from_slice(group.by_value.get(value).map_or(&[], Vec::as_slice)),
                 None => places.extend_from_slice(&group.unguarded),
             }
         }
-        let effect = |rule: &Arc<Check>| {
-            if let Source::Rule { effect, .. } = rule.source { Some(effect) } else { None }
-        };
-        places.sort_unstable_by_key(|place| (self.rules.get(*place).and_then(effect), *place));
-        places.dedup();
-        places
-            .into_iter()
-            .filter_map(|place| self.rules.get(place))
-            .map(AsRef::as_ref)
-            .filter(|rule| rule.applies_to(call.bot))
-            .collect()
+        if places.len() > 1 {
+            places.sort_unstable();
+            places.dedup();
+        }
+        let rules = places.into_iter().filter_map(|(_, index)| self.rules.get(index));
+        rules.map(AsRef::as_ref).filter(|rule| rule.applies_to(call.bot))
     }
 }

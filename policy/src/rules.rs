@@ -155,7 +155,7 @@ fn attach_one(
             Ok(defaults) => {
                 policy.preparation.strict = true;
                 policy.preparation.defaults.extend(defaults);
-                policy.rules.add(Arc::clone(&check), key.as_ref());
+                policy.rules.add(Arc::clone(&check), rule.effect, key.as_ref());
                 fitting.push(place);
             }
             Err(mistake) => mistakes.entry(mistake.identity()).or_insert((mistake, Vec::new())).1.push(place),

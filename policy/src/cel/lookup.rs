@@ -64,7 +64,6 @@ pub(super) enum Slot {
     },
     /// What `values_of` gives.
     Instances(String),
-    Tick(Tick),
 }
 
 /// A question that is answered from the JSON itself.
@@ -218,10 +217,10 @@ pub(super) struct Scope<'a> {
 
 impl VariableResolver for Scope<'_> {
     fn resolve<'b>(&'b self, variable: &str) -> Option<CowVal<'b, 'b>> {
-        let digits = variable.strip_prefix('@')?.bytes();
-        let index = digits
-            .map(|byte| byte.is_ascii_digit().then(|| usize::from(byte - b'0')))
-            .try_fold(0, |index, digit| Some(index * 10 + digit?))?;
+        let index = match variable.as_bytes() {
+            [b'@', digit @ b'0'..=b'9'] => usize::from(digit - b'0'),
+            _ => variable.strip_prefix('@')?.parse().ok()?,
+        };
         // A resolver cannot fail. Its error is kept aside, and the unknown name becomes an error in its place.
         self.make(self.slots.get(index)?).map_err(|error| self.keep(error)).ok()
     }
@@ -256,51 +255,13 @@ impl<'a> Scope<'a> {
                 budget::spend(values.len())?;
                 CowVal::owned(CelList::from(values))
             }
-            Slot::Tick(tick) => CowVal::Borrowed(tick),
         })
     }
 }
 
 static TESTER: Type = Type::new_unspecified_type("test");
 
-/// Stands on the right of `in` in a loop's condition: pays for another item, and gives back the left.
-///
-/// An error from the resolver could be absorbed by `||`. One from here ends the evaluation.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Tick {
-    pub level: usize,
-    pub steps: usize,
-}
-
-impl Val for Tick {
-    fn get_type(&self) -> &Type {
-        &TESTER
-    }
-
-    fn cel_type() -> &'static Type {
-        &TESTER
-    }
-
-    fn as_container(&self) -> Option<&dyn Container> {
-        Some(self)
-    }
-
-    fn clone_as_boxed<'v>(&self) -> Box<dyn Val + 'v> {
-        Box::new(*self)
-    }
-}
-
-impl Container for Tick {
-    fn contains(&self, goes_on: &dyn Val) -> Result<bool, ExecutionError> {
-        let goes_on = Scalar::of(goes_on) == Scalar::Bool(true);
-        if goes_on {
-            budget::spend(self.steps)?;
-            budget::advance(self.level);
-        }
-        Ok(goes_on)
-    }
-}
-
+/// A [`Test`] as the interpreter sees it: something to be `in`.
 #[derive(Clone, Copy)]
 struct Tester<'a> {
     test: &'a Test,

@@ -17,7 +17,7 @@ use super::{
     Form, Literal, Op, Tree,
     budget::BYTES_PER_STEP,
     functions::own,
-    lookup::{Lookup, Path, Root, Slot, Tick},
+    lookup::{Lookup, Path, Root, Slot},
     signature::{self, Style},
     syntax::{Loop, LoopKind},
     test::Test,
@@ -322,7 +322,7 @@ impl<'t> Lowering<'t> {
     fn repeat(&mut self, each: &'t Loop) -> Lowered {
         let is_optional = matches!(each.kind, LoopKind::OptMap | LoopKind::OptFlatMap);
         let range = self.lower(&each.range)?;
-        let tick = Tick {
+        let tick = Test::Tick {
             level: self.variables.len(),
             steps: 4 + each.test.iter().chain(&each.yields).map(steps).sum::<usize>(),
         };
@@ -330,6 +330,8 @@ impl<'t> Lowering<'t> {
         let test = each.test.as_ref().map_or(Ok(boolean(true)), |test| self.lower(test))?;
         let yields = each.yields.as_ref().map_or(Ok(boolean(true)), |yields| self.lower(yields))?;
         self.variables.pop();
+        let tick = self.slot(Slot::Test { test: tick, several: false });
+        let paid = |goes_on| operator(operators::IN, vec![goes_on, tick.clone()]);
 
         let so_far = || node(Expr::Ident(RESULT.to_owned()));
         let unsettled = |result| operator(operators::NOT_STRICTLY_FALSE, vec![result]);
@@ -345,14 +347,11 @@ impl<'t> Lowering<'t> {
             ),
             LoopKind::ExistsOne => (int(0), boolean(true), adding(test, int(1))),
             // The interpreter builds a list in place only under a constant condition, so the step pays.
-            _ => {
-                let paid = operator(operators::IN, vec![boolean(true), self.slot(Slot::Tick(tick))]);
-                (
-                    list(Vec::new()),
-                    boolean(true),
-                    adding(choice(paid, test, boolean(false)), list(vec![yields])),
-                )
-            }
+            _ => (
+                list(Vec::new()),
+                boolean(true),
+                adding(choice(paid(boolean(true)), test, boolean(false)), list(vec![yields])),
+            ),
         };
         let collects = is_optional || each.kind == LoopKind::Collect;
         let fold = node(Expr::Comprehension(Box::new(ComprehensionExpr {
@@ -361,11 +360,7 @@ impl<'t> Lowering<'t> {
             iter_var2: None,
             accu_var: RESULT.to_owned(),
             accu_init,
-            loop_cond: if collects {
-                goes_on
-            } else {
-                operator(operators::IN, vec![goes_on, self.slot(Slot::Tick(tick))])
-            },
+            loop_cond: if collects { goes_on } else { paid(goes_on) },
             loop_step,
             result: so_far(),
         })));

@@ -38,6 +38,11 @@ pub(super) enum Test {
     EndsWith(String),
     Contains(String),
     Matches(Regex),
+    /// Gives back whether a loop goes on, having paid for its next item if it does.
+    Tick {
+        level: usize,
+        steps: usize,
+    },
 }
 
 /// A test with the facts that it needs looked up, so that a loop does that once.
@@ -133,10 +138,18 @@ impl Bound<'_> {
             Test::InWorkspace => known("in_workspace", self.facts.in_workspace(text(first)?)),
             Test::Member => known("member", self.facts.member(text(first)?)),
             Test::Posted => known("posted", self.facts.posted(text(first)?, text(second)?)),
+            Test::Tick { level, steps } if first == Scalar::Bool(true) => {
+                budget::advance(*level);
+                budget::spend(*steps).map(|()| true)
+            }
+            Test::Tick { .. } => Ok(false),
             Test::Is(kinds) => Ok(kinds.meets(first.kind())),
             Test::Equals(literal) => Ok(first == Scalar::of_literal(literal)),
             Test::OneOf { strings, .. } if first.as_str().is_some() => Ok(strings.contains(text(first)?)),
-            Test::OneOf { others, .. } => Ok(others.iter().any(|other| first == Scalar::of_literal(other))),
+            Test::OneOf { others, .. } => {
+                budget::spend(others.len() / 8)?;
+                Ok(others.iter().any(|other| first == Scalar::of_literal(other)))
+            }
             Test::Compare(op, literal) => compare(*op, first, Scalar::of_literal(literal)),
             Test::StartsWith(start) => Ok(unread(first)?.starts_with(start)),
             Test::EndsWith(end) => Ok(unread(first)?.ends_with(end)),

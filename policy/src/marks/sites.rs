@@ -194,10 +194,12 @@ impl<'s> Search<'s> {
     /// An author's check on one branch reads that branch's keys, which a rival's object need not have.
     fn require_keys(&mut self, here: &Here, shape: &Shape, kinds: Kinds) {
         let schema = self.schema;
+        if kinds != Kinds::MAP || !here.rivals.kinds(schema).meets(Kinds::MAP) {
+            return;
+        }
         for key in shape.names(schema) {
-            let is_sure = kinds == Kinds::MAP
-                && shape.requires(schema, key)
-                && !shape.member(schema, key).kinds(schema).meets(Kinds::NULL);
+            let is_sure =
+                shape.requires(schema, key) && !shape.member(schema, key).kinds(schema).meets(Kinds::NULL);
             if is_sure && !here.rivals.requires(schema, key) {
                 self.unless(Guard::Missing(key));
             }

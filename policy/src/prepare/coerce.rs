@@ -12,11 +12,12 @@ use crate::{
     schema::{Applied, Schema},
 };
 
-pub(super) fn coerce(schema: &Schema, arguments: &mut Value) -> Result<(), Refusal> {
+/// In arguments that are `valid`, only the numbers are looked at.
+pub(super) fn coerce(schema: &Schema, arguments: &mut Value, valid: bool) -> Result<(), Refusal> {
     if let Some(object) = parsed(arguments).filter(Value::is_object) {
         *arguments = object;
     }
-    visit(schema, &[Applied::ROOT], arguments, &Trail::Root)
+    Coercion { schema, valid }.visit(&[Applied::ROOT], arguments, &Trail::Root)
 }
 
 /// The value that a string spells in JSON. The word `null` stays a word.
@@ -26,58 +27,68 @@ fn parsed(value: &Value) -> Option<Value> {
         .filter(|parsed: &Value| !parsed.is_string() && !parsed.is_null())
 }
 
-fn visit(schema: &Schema, entries: &[Applied], value: &mut Value, trail: &Trail<'_>) -> Result<(), Refusal> {
-    if value.is_string() && !schema.fits(entries, value, Schema::allows) {
-        let is_wanted = |parsed: &Value| {
-            entries.iter().any(|entry| schema.node(entry.node).kinds.meets(Kinds::of(parsed)))
-        };
-        if let Some(parsed) = parsed(value).filter(is_wanted) {
-            *value = parsed;
-        }
-    }
-    match value {
-        Value::Number(number) if Number::may_be_rounded(number) => Err(invalid::at(
-            trail,
-            "is too large a number to keep its digits. Send a whole number of at most 64 bits, without a fraction or exponent.",
-        )),
-        Value::Number(number) if number.is_f64() => {
-            let is_integer = |entry: &Applied| !schema.node(entry.node).kinds.meets(Kinds::DOUBLE);
-            if let Number::Int(int) = Number::of(number)
-                && entries.iter().any(|entry| is_integer(entry) && entry.sure)
-            {
-                *value = (int as i64).into();
-            }
-            Ok(())
-        }
-        Value::Array(_) | Value::Object(_) if trail.depth() >= MAX_ARGUMENT_DEPTH => {
-            Err(too_large(Excess::Depth))
-        }
-        Value::Array(_) | Value::Object(_) => inside(schema, entries, value, trail),
-        _ => Ok(()),
-    }
+struct Coercion<'s> {
+    schema: &'s Schema,
+    valid: bool,
 }
 
-fn inside(schema: &Schema, entries: &[Applied], value: &mut Value, trail: &Trail<'_>) -> Result<(), Refusal> {
-    let set = schema.expand(entries, value);
-    match value {
-        Value::Array(items) => items.iter_mut().enumerate().try_for_each(|(index, item)| {
-            visit(schema, &schema.items(&set, index), item, &Trail::Index(trail, index))
-        }),
-        Value::Object(members) => {
-            members.retain(|key, member| {
-                let is_declared =
-                    || set.iter().any(|applied| schema.node(applied.node).properties.contains_key(key));
-                let is_required =
-                    || set.iter().any(|applied| applied.sure && schema.node(applied.node).requires(key));
-                !member.is_null()
-                    || !is_declared()
-                    || is_required()
-                    || schema.fits(&schema.members(&set, key), member, Schema::allows)
-            });
-            members.iter_mut().try_for_each(|(key, member)| {
-                visit(schema, &schema.members(&set, key), member, &Trail::Key(trail, key))
-            })
+impl Coercion<'_> {
+    fn is_wrong(&self, entries: &[Applied], value: &Value) -> bool {
+        !self.valid && !self.schema.fits(entries, value, Schema::allows)
+    }
+
+    fn visit(&self, entries: &[Applied], value: &mut Value, trail: &Trail<'_>) -> Result<(), Refusal> {
+        let takes = |entry: &Applied, kind| self.schema.node(entry.node).kinds.meets(kind);
+        if value.is_string()
+            && self.is_wrong(entries, value)
+            && let Some(parsed) = parsed(value)
+            && entries.iter().any(|entry| takes(entry, Kinds::of(&parsed)))
+        {
+            *value = parsed;
         }
-        _ => Ok(()),
+        match value {
+            Value::Number(number) if Number::may_be_rounded(number) => Err(invalid::at(
+                trail,
+                "is too large a number to keep its digits. \
+                 Send a whole number of at most 64 bits, without a fraction or exponent.",
+            )),
+            Value::Number(number) if number.is_f64() => {
+                if let Number::Int(int) = Number::of(number)
+                    && entries.iter().any(|entry| entry.sure && !takes(entry, Kinds::DOUBLE))
+                {
+                    *value = (int as i64).into();
+                }
+                Ok(())
+            }
+            Value::Array(_) | Value::Object(_) if trail.depth() >= MAX_ARGUMENT_DEPTH => {
+                Err(too_large(Excess::Depth))
+            }
+            Value::Array(_) | Value::Object(_) => self.inside(entries, value, trail),
+            _ => Ok(()),
+        }
+    }
+
+    fn inside(&self, entries: &[Applied], value: &mut Value, trail: &Trail<'_>) -> Result<(), Refusal> {
+        let (schema, set) = (self.schema, self.schema.expand(entries, value));
+        match value {
+            Value::Array(items) => items.iter_mut().enumerate().try_for_each(|(index, item)| {
+                self.visit(&schema.items(&set, index), item, &Trail::Index(trail, index))
+            }),
+            Value::Object(members) => {
+                let is_optional = |key: &str| {
+                    set.iter().any(|applied| schema.node(applied.node).properties.contains_key(key))
+                        && !set.iter().any(|applied| applied.sure && schema.node(applied.node).requires(key))
+                };
+                members.retain(|key, member| {
+                    !(member.is_null()
+                        && is_optional(key)
+                        && self.is_wrong(&schema.members(&set, key), member))
+                });
+                members.iter_mut().try_for_each(|(key, member)| {
+                    self.visit(&schema.members(&set, key), member, &Trail::Key(trail, key))
+                })
+            }
+            _ => Ok(()),
+        }
     }
 }

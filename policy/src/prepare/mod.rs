@@ -90,6 +90,18 @@ pub(crate) fn id_text(value: &Value) -> Option<Cow<'_, str>> {
     }
 }
 
+/// The bytes that preparing may still copy. A default, a long key or a base can be copied for every item.
+struct Room(usize);
+
+impl Room {
+    const FULL: Self = Self(MAX_ARGUMENT_BYTES);
+
+    fn take(&mut self, bytes: usize) -> Result<(), Refusal> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| too_large(Excess::Bytes))?;
+        Ok(())
+    }
+}
+
 fn measure(arguments: &Value) -> Result<Measure, Refusal> {
     Measure::of(arguments, MAX_ARGUMENT_BYTES, MAX_ARGUMENT_DEPTH).map_err(too_large)
 }
@@ -142,7 +154,7 @@ impl ToolPolicy {
 
         let mut valid = is_valid(arguments, &size);
         if !valid || size.whole_floats {
-            coerce::coerce(&self.schema, arguments)?;
+            coerce::coerce(&self.schema, arguments, valid)?;
             size = measure(arguments)?;
             valid = is_valid(arguments, &size);
         }

@@ -4,13 +4,11 @@ use noodle_schemas::{Access, Mark, Refusal};
 use serde_json::Value;
 
 use super::{
-    Named, id_text, invalid,
+    Named, Room, id_text, invalid,
     spell::{self, Speller},
-    too_large,
 };
 use crate::{
     kinds::Kinds,
-    limits::{Excess, MAX_ARGUMENT_BYTES},
     marks::Placed,
     pointer::{self, Step},
 };
@@ -24,15 +22,14 @@ pub(super) fn apply(
     let paths =
         speller.named.iter().filter(|named| overlay.base.is_some() && matches!(named.mark, Mark::File(_)));
     let resolved = paths.map(|named| named.pointer.clone()).collect();
-    Pass { overlay, speller, resolved, room: MAX_ARGUMENT_BYTES }.each(&mut Vec::new(), arguments)
+    Pass { overlay, speller, resolved, room: Room::FULL }.each(&mut Vec::new(), arguments)
 }
 
 struct Pass<'p, 'a, 'r> {
     overlay: &'p Placed,
     speller: &'p mut Speller<'a, 'r>,
     resolved: foldhash::HashSet<String>,
-    /// The bytes that may still be copied. One long key, base or part would be copied for every item.
-    room: usize,
+    room: Room,
 }
 
 /// The value that some steps lead to, taking the place of each loop from `chosen`.
@@ -74,7 +71,7 @@ impl Pass<'_, '_, '_> {
         else {
             return Ok(());
         };
-        self.take_room(pointer.len())?;
+        self.room.take(pointer.len())?;
         let places: Vec<_> = match (step, range) {
             (Step::Entries, Value::Object(members)) => members.keys().cloned().map(Step::Key).collect(),
             (Step::Items(_), Value::Array(items)) => (0..items.len()).map(Step::Index).collect(),
@@ -86,11 +83,6 @@ impl Pass<'_, '_, '_> {
             self.each(chosen, arguments)?;
             chosen.pop();
         }
-        Ok(())
-    }
-
-    fn take_room(&mut self, bytes: usize) -> Result<(), Refusal> {
-        self.room = self.room.checked_sub(bytes).ok_or_else(|| too_large(Excess::Bytes))?;
         Ok(())
     }
 
@@ -111,7 +103,7 @@ impl Pass<'_, '_, '_> {
             }
             let text = id_text(value).filter(|_| value.is_string() || matches!(mark, Mark::Resource { .. }));
             let text = text.ok_or_else(|| invalid::wrong_type(&pointer, Kinds::STRING, value))?;
-            self.take_room(pointer.len() + text.len())?;
+            self.room.take(pointer.len() + text.len())?;
             texts.push(text.into_owned());
             last = pointer;
         }
@@ -126,7 +118,7 @@ impl Pass<'_, '_, '_> {
         let Some(steps) = &self.overlay.base else { return Ok(None) };
         let Some((pointer, value)) = reach(steps, chosen, arguments)? else { return Ok(None) };
         let text = value.as_str().ok_or_else(|| invalid::wrong_type(&pointer, Kinds::STRING, value))?;
-        self.take_room(pointer.len() + text.len())?;
+        self.room.take(pointer.len() + text.len())?;
         let base =
             (self.speller.resolve_path)(text, Access::Read).map_err(|error| spell::at(error, &pointer))?;
         Ok(Some(base).filter(|base| base != "."))

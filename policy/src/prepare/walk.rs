@@ -6,10 +6,10 @@ use noodle_schemas::{Mark, Object, Refusal};
 use serde_json::Value;
 use smallvec::SmallVec;
 
-use super::{Named, invalid, spell::Speller, too_large};
+use super::{Named, Room, invalid, spell::Speller, too_large};
 use crate::{
     kinds::Kinds,
-    limits::{Excess, MAX_ARGUMENT_BYTES, MAX_ARGUMENT_DEPTH, Measure},
+    limits::{Excess, MAX_ARGUMENT_DEPTH, Measure},
     pointer::Trail,
     schema::{Applied, NodeId, Schema},
     wording::quoted,
@@ -22,7 +22,7 @@ pub(super) fn walk(
     speller: &mut Speller<'_, '_>,
     arguments: &mut Value,
 ) -> Result<Option<Refusal>, Refusal> {
-    let mut walk = Walk { schema, defaults, speller, misfit: None, room: MAX_ARGUMENT_BYTES };
+    let mut walk = Walk { schema, defaults, speller, misfit: None, room: Room::FULL };
     walk.visit(&[Applied::ROOT], arguments, &Trail::Root)?;
     Ok(walk.misfit)
 }
@@ -32,8 +32,7 @@ struct Walk<'w, 'a, 'r> {
     defaults: &'w BTreeSet<(NodeId, String)>,
     speller: &'w mut Speller<'a, 'r>,
     misfit: Option<Refusal>,
-    /// The bytes that defaults and pointers may still add. Either can be far larger than what calls for it.
-    room: usize,
+    room: Room,
 }
 
 impl Walk<'_, '_, '_> {
@@ -70,11 +69,6 @@ impl Walk<'_, '_, '_> {
         }
     }
 
-    fn take_room(&mut self, bytes: usize) -> Result<(), Refusal> {
-        self.room = self.room.checked_sub(bytes).ok_or_else(|| too_large(Excess::Bytes))?;
-        Ok(())
-    }
-
     fn string(&mut self, set: &[Applied], text: &mut String, trail: &Trail<'_>) -> Result<(), Refusal> {
         let mut marks = SmallVec::<[&Mark; 2]>::new();
         for mark in set.iter().filter_map(|applied| self.schema.node(applied.node).mark.as_ref()) {
@@ -84,7 +78,7 @@ impl Walk<'_, '_, '_> {
         }
         let Some((last, others)) = marks.split_last() else { return Ok(()) };
         let pointer = trail.pointer();
-        self.take_room(pointer.len())?;
+        self.room.take(pointer.len())?;
         marks.iter().try_for_each(|mark| self.speller.respell(mark, text, &pointer))?;
         let named = |mark: &Mark, pointer| Named { pointer, mark: mark.clone(), value: text.clone() };
         self.speller.named.extend(others.iter().map(|mark| named(mark, pointer.clone())));
@@ -133,9 +127,9 @@ impl Walk<'_, '_, '_> {
         for (_, key) in self.defaults.range((id, String::new())..).take_while(|(object, _)| *object == id) {
             let default = schema.node(id).properties.get(key).and_then(|property| schema.default(*property));
             if let Some(default) = default.filter(|_| !members.contains_key(key)) {
-                let size = Measure::of(default, self.room, MAX_ARGUMENT_DEPTH).map_err(too_large)?;
+                let size = Measure::of(default, self.room.0, MAX_ARGUMENT_DEPTH).map_err(too_large)?;
                 // A member takes far more memory than text, and one default can bring in others without end.
-                self.take_room(key.len() + size.bytes + 32)?;
+                self.room.take(key.len() + size.bytes + 32)?;
                 members.insert(key.clone(), default.clone());
                 self.speller.changed = true;
             }

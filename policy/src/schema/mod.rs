@@ -8,7 +8,7 @@ mod read;
 mod shape;
 
 use foldhash::fast::RandomState;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use jsonschema::Draft;
 use noodle_schemas::{AuthorCheck, Mark, Object};
 use regex::Regex;
@@ -55,7 +55,7 @@ pub(crate) struct Node {
     pub checks: Vec<AuthorCheck>,
 
     pub properties: IndexMap<String, NodeId, RandomState>,
-    pub required: Vec<String>,
+    pub required: IndexSet<String, RandomState>,
     pub patterns: Vec<(Regex, NodeId)>,
     /// For the keys that neither `properties` nor `patterns` has.
     pub other_keys: Option<NodeId>,
@@ -182,7 +182,7 @@ impl Node {
     }
 
     pub fn requires(&self, key: &str) -> bool {
-        self.required.iter().any(|required| required == key)
+        self.required.contains(key)
     }
 
     /// The subschemas for the same value.

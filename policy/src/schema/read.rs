@@ -1,6 +1,6 @@
 //! Reads a schema document into nodes. Nothing is fetched, and no mark goes unseen.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use jsonschema::Draft;
 use noodle_schemas::{AuthorCheck, Mark, MarkError, Object};
 use percent_encoding::percent_decode_str;
@@ -57,11 +57,7 @@ pub(super) fn read(document: &Value) -> Result<Schema, Fault> {
         *reader.schema.node_mut(id) = Node { pointer, ..node };
     }
 
-    match survey
-        .marked
-        .iter()
-        .find(|(_, value)| !reader.has_read(value) && !reader.is_spare(value, &survey.definitions))
-    {
+    match survey.marked.iter().find(|(_, chain)| reader.has_missed(chain, &survey.definitions)) {
         None => Ok(reader.schema),
         Some((pointer, _)) => {
             Err(Fault::new("this mark or check is under a keyword that describes no argument")
@@ -94,7 +90,7 @@ fn mark_fault(error: MarkError) -> Fault {
 struct Survey<'d> {
     /// Each object with a mark or check, as the chain of objects down to it.
     marked: Vec<(String, Vec<&'d Value>)>,
-    definitions: Vec<&'d Value>,
+    definitions: HashSet<*const Value>,
     anchors: HashMap<&'d str, (String, &'d Value)>,
     has_tuple_items: bool,
     ancestors: Vec<&'d Value>,
@@ -124,7 +120,7 @@ impl<'d> Survey<'d> {
                     let length = pointer.len();
                     for (name, subschema) in named {
                         if matches!(keyword.as_str(), "$defs" | "definitions") {
-                            self.definitions.push(subschema);
+                            self.definitions.insert(subschema);
                         }
                         push_key(pointer, name);
                         self.visit(subschema, pointer, rebased)?;
@@ -190,15 +186,11 @@ struct Reader<'d> {
 }
 
 impl<'d> Reader<'d> {
-    fn has_read(&self, chain: &[&Value]) -> bool {
-        chain.last().is_some_and(|value| self.ids.contains_key(&std::ptr::from_ref(*value)))
-    }
-
-    /// Whether an object is in a definition that nothing refers to.
-    fn is_spare(&self, chain: &[&Value], definitions: &[&Value]) -> bool {
-        let unread =
-            chain.iter().rev().take_while(|value| !self.ids.contains_key(&std::ptr::from_ref(**value)));
-        unread.into_iter().any(|value| definitions.iter().any(|definition| std::ptr::eq(*definition, *value)))
+    /// Whether the last of these objects was not read, although it is in no definition that is unused.
+    fn has_missed(&self, chain: &[&Value], definitions: &HashSet<*const Value>) -> bool {
+        let addresses = chain.iter().rev().map(|value| std::ptr::from_ref(*value));
+        let mut unread = addresses.take_while(|address| !self.ids.contains_key(address)).peekable();
+        unread.peek().is_some() && !unread.any(|address| definitions.contains(&address))
     }
 
     /// The node for a subschema, which is read later if it is new.

@@ -10,10 +10,12 @@
 
 mod assignments;
 mod corpus;
+mod laws;
 mod limits;
 mod marks;
 mod normalizing;
 mod overlays;
+mod properties;
 mod rig;
 mod rules;
 mod typing;

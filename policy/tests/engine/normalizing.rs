@@ -16,7 +16,7 @@ fn schema() -> Value {
         "inner?": {"anyOf": [object(json!({"n": {"type": "integer"}})), {"type": "null"}]},
         "either?": {"type": ["string", "integer"]},
         "width?": {"anyOf": [{"type": "integer"}, {"const": "auto"}]},
-        "since?": {"type": "string"},
+    "since?": {"type": "string"},
         "state?": {"enum": ["open", "closed"]},
         "free?": {"type": "object"},
         "open?": {"type": "object", "properties": {"key": {}}, "additionalProperties": true},
@@ -117,6 +117,14 @@ fn a_tool_without_checks_takes_what_its_schema_takes() {
     );
     let closed = load(&with(schema, "additionalProperties", false.into()));
     assert!(refusal(&closed, json!({"A": 1})).message.ends_with(r#"Did you mean "a"?"#));
+}
+
+#[test]
+fn a_value_that_is_valid_under_one_branch_is_not_coerced_for_another() {
+    let loose = json!({"anyOf": [object(json!({"n": {"type": "integer"}})), {"type": "object"}]});
+    let policy = load(&object(json!({"limit": {"type": "integer"}, "loose": loose})));
+    let prepared = prepare(&policy, json!({"limit": 5.0, "loose": {"n": "1"}})).unwrap();
+    assert_eq!(prepared.arguments(), &json!({"limit": 5, "loose": {"n": "1"}}));
 }
 
 #[test]
