@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use noodle_schemas::Mark;
+use noodle_schemas::{Mark, visible};
 use serde::Serialize;
 
 use crate::{Effect, cel::Program, pointer::Step};
@@ -79,9 +79,9 @@ impl Check {
 impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Mark { pointer } => write!(f, "mark on {pointer}"),
+            Self::Mark { pointer } => write!(f, "mark on {}", visible(pointer)),
             Self::Author { pointer } if pointer.is_empty() => f.write_str("author's check"),
-            Self::Author { pointer } => write!(f, "author's check on {pointer}"),
+            Self::Author { pointer } => write!(f, "author's check on {}", visible(pointer)),
             Self::Rule { name, effect } => write!(f, "{effect} rule {name:?}"),
         }
     }

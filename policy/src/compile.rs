@@ -40,7 +40,7 @@ impl<'a> ToolSource<'a> {
     }
 }
 
-/// What [`compile`] gives.
+/// What [`compile()`] gives.
 #[derive(Debug)]
 pub struct Compiled {
     /// In the order given. A tool whose marks, checks, overlays or rules do not fit it fails alone.

@@ -2,6 +2,8 @@
 
 use std::{fmt, ops::Range};
 
+use noodle_schemas::visible;
+
 /// A fault in a schema, an overlay or a rule.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LoadError {
@@ -95,18 +97,17 @@ impl Fault {
 
 impl fmt::Display for LoadError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.origin {
-            Origin::Tool { provider, tool, pointer } if pointer.is_empty() => {
-                write!(f, "{provider}/{tool}: ")?
-            }
-            Origin::Tool { provider, tool, pointer } => write!(f, "{provider}/{tool} at {pointer}: ")?,
-            Origin::Rule { .. } => {}
-        }
-        f.write_str(&self.message)?;
+        let place = match &self.origin {
+            Origin::Tool { provider, tool, pointer } if pointer.is_empty() => format!("{provider}/{tool}: "),
+            Origin::Tool { provider, tool, pointer } => format!("{provider}/{tool} at {pointer}: "),
+            Origin::Rule { .. } => String::new(),
+        };
+        // A server chose the names in it, and it is going to a terminal.
+        f.write_str(&visible(&(place + &self.message)))?;
         if let (Some(expression), Some(span)) = (&self.expression, &self.span) {
             underline(f, expression, span)?;
         }
-        self.help.iter().try_for_each(|help| write!(f, "\n  help: {help}"))
+        self.help.iter().try_for_each(|help| write!(f, "\n  help: {}", visible(help)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Compiles marked JSON Schemas and rules to CEL, and decides calls.
 //!
-//! [`compile`] runs once for a set of tools. For each call, [`ToolPolicy::prepare`] normalizes and validates
-//! the arguments, and [`ToolPolicy::decide`] evaluates the checks on them and on the host's [`Facts`].
+//! [`compile()`] runs once for a set of tools. For each call, [`ToolPolicy::prepare`] normalizes and
+//! validates the arguments, and [`ToolPolicy::decide`] evaluates the checks on them and on the [`Facts`].
 //! Nothing here reads a file, the network or a clock.
 
 #![forbid(unsafe_code)]

@@ -44,9 +44,12 @@ impl Key {
         });
         // A test of the tool is the same on every call, so it tells this tool's rules apart least.
         let (path, values) = keys.min_by_key(|(path, _)| path.is_of_tool())?;
-        let guarded = terms.iter().any(|term| {
-            matches!(&term.form, Form::Has { of, name } if Path::of(of, None).is_some_and(|of| of.with_key(name) == path))
+        // `has` on an item past the end of a list is an error, which has to refuse.
+        let mut tested = terms.iter().filter_map(|term| match &term.form {
+            Form::Has { of, name } => Some(Path::of(of, None)?.with_key(name)),
+            _ => None,
         });
+        let guarded = !path.has_index() && tested.any(|tested| tested == path);
         Some(Self { path, values, guarded })
     }
 }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt};
 
 use serde::Serialize;
 
-/// Everything besides the tools that [`compile`](crate::compile) needs.
+/// Everything besides the tools that [`compile`](crate::compile()) needs.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// The operator's rules.

@@ -261,18 +261,21 @@ fn standard<'b, 'v>(mut arguments: Arguments<'b, 'v>, method: bool) -> Outcome<'
     let name = name.as_ref().and_then(|name| Scalar::of(name.as_ref()).as_str()).unwrap_or_default();
     pay_for_call(name, &arguments)?;
     let function = STANDARD.function(name).and_then(|declared| declared.find_overload(method, &arguments));
-    let function = function.ok_or_else(|| {
-        let is_huge = |argument: &CowVal<'_, '_>| matches!(Scalar::of(argument.as_ref()), Scalar::Number(Number::Int(int)) if int > i64::MAX.into());
-        if arguments.iter().any(is_huge) {
-            return ExecutionError::function_error(name, "the integer is out of range");
-        }
-        ExecutionError::no_such_overload(name, arguments.iter().map(|argument| argument.get_type().name().to_owned()).collect())
-    })?;
+    let function = function.ok_or_else(|| no_overload(name, &arguments))?;
     let result = function(arguments)?;
     match Scalar::of(result.as_ref()) {
         Scalar::Number(value) if name == "uint" => Ok(number(value).map_or(result, CowVal::Owned)),
         _ => Ok(result),
     }
+}
+
+/// CEL's functions take no integer above `int`, which is a fault of the value and not of its type.
+fn no_overload(name: &str, arguments: &[CowVal<'_, '_>]) -> ExecutionError {
+    let types: Vec<_> = arguments.iter().map(|argument| argument.get_type().name().to_owned()).collect();
+    if types.iter().any(|name| name == "uint") {
+        return ExecutionError::function_error(name, "the integer is out of range");
+    }
+    ExecutionError::no_such_overload(name, types)
 }
 
 /// Pays for the time that a call takes and the memory that its result may need.

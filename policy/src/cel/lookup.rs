@@ -88,6 +88,10 @@ impl Path {
         self.root == Root::Tool
     }
 
+    pub fn has_index(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Index(_)))
+    }
+
     pub fn with_key(mut self, key: &str) -> Self {
         self.steps.push(Step::Key(key.to_owned()));
         self
@@ -221,7 +225,7 @@ impl VariableResolver for Scope<'_> {
             [b'@', digit @ b'0'..=b'9'] => usize::from(digit - b'0'),
             _ => variable.strip_prefix('@')?.parse().ok()?,
         };
-        // A resolver cannot fail. Its error is kept aside, and the unknown name becomes an error in its place.
+        // A resolver cannot fail. Its error is kept aside, and "no such name" stands in for it.
         self.make(self.slots.get(index)?).map_err(|error| self.keep(error)).ok()
     }
 }

@@ -378,8 +378,10 @@ impl<'t> Lowering<'t> {
 
 /// Whether a tree is `host(x)` or `url(x).host`.
 fn is_host(tree: &Tree) -> bool {
-    tree.argument_of("host").is_some()
-        || matches!(&tree.form, Form::Field { of, name, .. } if name == "host" && of.argument_of("url").is_some())
+    match &tree.form {
+        Form::Field { of, name, .. } => name == "host" && of.argument_of("url").is_some(),
+        _ => tree.argument_of("host").is_some(),
+    }
 }
 
 /// A comparison with a constant.

@@ -70,7 +70,13 @@ impl Program {
             Err(error) => {
                 let kept =
                     scope.error.get().filter(|_| matches!(error, ExecutionError::UndeclaredReference(_)));
-                Err(cut(&kept.map_or(&error, AsRef::as_ref).to_string(), 200).into_owned())
+                let reason = match kept.map_or(&error, AsRef::as_ref) {
+                    ExecutionError::FunctionError { function, message } if function.is_empty() => {
+                        message.clone()
+                    }
+                    other => other.to_string(),
+                };
+                Err(cut(&reason, 200).into_owned())
             }
         }
     }

@@ -92,8 +92,9 @@ impl Test {
     }
 }
 
+/// An error of no function. The interpreter would reword its own type error to name a slot.
 pub(super) fn wrong_type(want: Kinds, got: Scalar<'_>) -> ExecutionError {
-    ExecutionError::UnexpectedType { got: got.kind().to_string(), want: want.to_string() }
+    ExecutionError::function_error("", format!("it needs {want}, and got {}", got.kind()))
 }
 
 /// The text of a string, paid for at this many bytes a step.

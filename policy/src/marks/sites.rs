@@ -46,7 +46,8 @@ pub(crate) enum Guard<'s> {
     NoItem(usize),
     Null,
     NotOf(Kinds),
-    /// It is an object with another tag. `present`: every object here has the key. `mixed`: it may be no object.
+    /// It is an object with another tag. With `present`, every object here has the key.
+    /// With `mixed`, the value may be something else than an object.
     OtherTag {
         tag: &'s Tag,
         present: bool,
@@ -92,10 +93,7 @@ pub(crate) fn find_sites(schema: &Schema) -> Result<Vec<Site<'_>>, Fault> {
     {
         search.legs = vec![Leg::Go(Step::Instances(id))];
         let rivals = if loose { Shape::of(NodeId::ANY) } else { Shape::default() };
-        search.enter(
-            id,
-            &Here { kinds: schema.node(id).kinds | rivals.kinds(schema), context: Vec::new(), rivals },
-        )?;
+        search.enter(id, &Here { kinds: schema.node(id).kinds, context: Vec::new(), rivals })?;
         done.insert(id, (loose, std::mem::take(&mut search.sites)));
     }
     sites.extend(done.into_values().flat_map(|(_, sites)| sites));

@@ -113,7 +113,7 @@ fn describe(error: &ValidationError<'_>, schema: &Schema, arguments: &Value) -> 
             describe_union(error, context, schema, arguments)
         }
         ValidationErrorKind::Enum { .. } | ValidationErrorKind::Constant { .. } => {
-            not_listed(pointer, &listed(error))
+            not_listed(pointer, &listed(error), Kinds::NONE)
         }
         _ => invalid(pointer, &format!("is not valid: {}.", cut(&error.masked_with("it").to_string(), 300))),
     }
@@ -137,16 +137,12 @@ fn listed<'e>(error: &'e ValidationError<'_>) -> Vec<&'e Value> {
     }
 }
 
-fn not_listed(pointer: &str, values: &[&Value]) -> Refusal {
+/// `others` are the types that would do as well.
+fn not_listed(pointer: &str, values: &[&Value], others: Kinds) -> Refusal {
     let values: Vec<_> = values.iter().map(ToString::to_string).collect();
-    invalid(
-        pointer,
-        &format!(
-            "must be {}{}.",
-            if values.len() > 1 { "one of " } else { "" },
-            cut(&values.join(", "), 600)
-        ),
-    )
+    let which = if values.len() > 1 { "one of " } else { "" };
+    let others = if others == Kinds::NONE { String::new() } else { format!(", or {others}") };
+    invalid(pointer, &format!("must be {which}{}{others}.", cut(&values.join(", "), 600)))
 }
 
 /// Speaks of the branch that the value was meant for, and not of all of them.
@@ -171,16 +167,14 @@ fn describe_union(
         return describe(nearest, schema, arguments);
     }
     let tags: Vec<_> = of_type.iter().filter_map(|errors| errors.iter().find(is_tag)).collect();
+    let types = branches.iter().flatten().filter(is_type).map(wanted_type).collect();
     match tags.first().map(|tag| tag.instance_path().as_str()) {
         Some(tag) => {
             let same = tags.iter().filter(|other| other.instance_path().as_str() == tag);
-            not_listed(tag, &same.flat_map(|other| listed(other)).collect::<Vec<_>>())
+            let values: Vec<_> = same.flat_map(|other| listed(other)).collect();
+            not_listed(tag, &values, if tag == pointer { types } else { Kinds::NONE })
         }
-        None => wrong_type(
-            pointer,
-            branches.iter().flatten().filter(is_type).map(wanted_type).collect(),
-            error.instance(),
-        ),
+        None => wrong_type(pointer, types, error.instance()),
     }
 }
 

@@ -48,8 +48,9 @@ impl Walk<'_, '_, '_> {
             }
             _ => schema.fits(entries, value, Schema::admits),
         };
-        if !fits && self.misfit.is_none() {
-            self.misfit = Some(invalid::misfit(schema, entries, value, trail));
+        if !fits {
+            self.misfit.get_or_insert_with(|| invalid::misfit(schema, entries, value, trail));
+            return Ok(());
         }
         let is_container = value.is_array() || value.is_object();
         if !is_container && !entries.iter().any(|entry| schema.node(entry.node).checked) {

@@ -113,7 +113,8 @@ fn inherit(
     }
     let too_deep = |node: &Node| {
         let message = format!(
-            "`$ref`, `allOf`, `anyOf` and `oneOf` go round in a circle here, or more than {MAX_EXPANSION_DEPTH} levels deep"
+            "`$ref`, `allOf`, `anyOf` and `oneOf` go round in a circle here, \
+             or more than {MAX_EXPANSION_DEPTH} levels deep"
         );
         Err(Fault::new(message).at(&node.pointer))
     };

@@ -31,12 +31,15 @@ impl Schema {
     }
 
     fn add_applied(&self, entry: Applied, value: &Value, set: &mut AppliedSet) {
+        let node = self.node(entry.node);
+        if !entry.sure && !node.kinds.meets(Kinds::of(value)) {
+            return;
+        }
         match set.iter_mut().find(|applied| applied.node == entry.node) {
             Some(known) if known.sure || !entry.sure => return,
             Some(known) => known.sure = true,
             None => set.push(entry),
         }
-        let node = self.node(entry.node);
         node.all.iter().for_each(|part| self.add_applied(Applied { node: *part, ..entry }, value, set));
         for branches in &node.unions {
             let open: SmallVec<[_; 4]> =

@@ -6,6 +6,7 @@ mod analyze;
 mod applied;
 mod read;
 mod shape;
+mod survey;
 
 use foldhash::fast::RandomState;
 use indexmap::{IndexMap, IndexSet};

@@ -1,33 +1,24 @@
-//! Reads a schema document into nodes. Nothing is fetched, and no mark goes unseen.
+//! Reads a schema document into nodes. Nothing is fetched.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use jsonschema::Draft;
-use noodle_schemas::{AuthorCheck, Mark, MarkError, Object};
+use noodle_schemas::{AuthorCheck, Mark, Object};
 use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde_json::Value;
 
-use super::{Node, NodeId, Schema};
+use super::{
+    Node, NodeId, Schema,
+    survey::{self, Survey, mark_fault},
+};
 use crate::{
     error::Fault,
     kinds::Kinds,
     limits::{Excess, MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH, Measure},
-    pointer::{push_index, push_key, unescape},
+    pointer::push_key,
     wording::quoted,
 };
 
-/// Keywords whose values are data, where something that looks like a mark is none.
-const DATA: [&str; 5] = ["const", "default", "enum", "example", "examples"];
-/// Keywords whose values are maps with keys of the author's choosing.
-const NAMED: [&str; 7] = [
-    "$defs",
-    "definitions",
-    "dependencies",
-    "dependentRequired",
-    "dependentSchemas",
-    "patternProperties",
-    "properties",
-];
 /// Keywords with a subschema that does not say what an argument is.
 const UNPLACED: [&str; 6] =
     ["contains", "if", "not", "propertyNames", "unevaluatedItems", "unevaluatedProperties"];
@@ -38,9 +29,7 @@ pub(super) fn read(document: &Value) -> Result<Schema, Fault> {
         Excess::Depth => Fault::new(format!("the schema is nested more than {MAX_SCHEMA_DEPTH} levels deep")),
     })?;
     let root = document.as_object().ok_or_else(|| Fault::new("the input schema is not a JSON object"))?;
-    let mut survey = Survey::default();
-    survey.visit(document, &mut String::new(), false)?;
-
+    let survey = Survey::of(document)?;
     let draft = draft(root, survey.has_tuple_items);
     let nodes = vec![Node { kinds: Kinds::JSON, ..Node::default() }, Node::default()];
     let mut reader = Reader {
@@ -48,7 +37,7 @@ pub(super) fn read(document: &Value) -> Result<Schema, Fault> {
         schema: Schema { nodes, draft, chain: 0, nesting: 0 },
         ids: HashMap::default(),
         pending: Vec::new(),
-        anchors: survey.anchors,
+        survey: &survey,
     };
     reader.id(document, String::new());
     while let Some((id, object)) = reader.pending.pop() {
@@ -57,14 +46,8 @@ pub(super) fn read(document: &Value) -> Result<Schema, Fault> {
         *reader.schema.node_mut(id) = Node { pointer, ..node };
     }
 
-    match survey.marked.iter().find(|(_, chain)| reader.has_missed(chain, &survey.definitions)) {
-        None => Ok(reader.schema),
-        Some((pointer, _)) => {
-            Err(Fault::new("this mark or check is under a keyword that describes no argument")
-                .help("move it to the schema of a property, an item or a map's value")
-                .at(pointer))
-        }
-    }
+    survey.require_read(|value| reader.ids.contains_key(&value))?;
+    Ok(reader.schema)
 }
 
 /// Without a known `$schema`, a list under `items` can only be meant as draft 7.
@@ -81,118 +64,15 @@ fn draft(root: &Object, has_tuple_items: bool) -> Draft {
     known.into_iter().find(|(name, _)| uri.contains(name)).map_or(guess, |(_, draft)| draft)
 }
 
-fn mark_fault(error: MarkError) -> Fault {
-    Fault::new(error.to_string())
-}
-
-/// What a pass over the whole document finds, whichever keywords it is under.
-#[derive(Default)]
-struct Survey<'d> {
-    /// Each object with a mark or check, as the chain of objects down to it.
-    marked: Vec<(String, Vec<&'d Value>)>,
-    definitions: HashSet<*const Value>,
-    anchors: HashMap<&'d str, (String, &'d Value)>,
-    has_tuple_items: bool,
-    ancestors: Vec<&'d Value>,
-}
-
-impl<'d> Survey<'d> {
-    /// `rebased` says that an `$id` above has changed what `#` means.
-    fn visit(&mut self, value: &'d Value, pointer: &mut String, mut rebased: bool) -> Result<(), Fault> {
-        let length = pointer.len();
-        if let Value::Array(items) = value {
-            for (index, item) in items.iter().enumerate() {
-                push_index(pointer, index);
-                self.visit(item, pointer, rebased)?;
-                pointer.truncate(length);
-            }
-        }
-        let Value::Object(object) = value else { return Ok(()) };
-        self.ancestors.push(value);
-        rebased |= self.note(value, object, pointer, rebased).map_err(|fault| fault.at(pointer))?;
-        for (keyword, below) in object {
-            if !(below.is_object() || below.is_array()) || DATA.contains(&keyword.as_str()) {
-                continue;
-            }
-            push_key(pointer, keyword);
-            match below {
-                Value::Object(named) if NAMED.contains(&keyword.as_str()) => {
-                    let length = pointer.len();
-                    for (name, subschema) in named {
-                        if matches!(keyword.as_str(), "$defs" | "definitions") {
-                            self.definitions.insert(subschema);
-                        }
-                        push_key(pointer, name);
-                        self.visit(subschema, pointer, rebased)?;
-                        pointer.truncate(length);
-                    }
-                    // A mark put among the properties, where it was meant to be beside them.
-                    if named.get("format").is_some_and(Value::is_string) {
-                        Mark::of(named).map_err(|error| mark_fault(error).at(pointer))?;
-                    }
-                }
-                _ => self.visit(below, pointer, rebased)?,
-            }
-            pointer.truncate(length);
-        }
-        self.ancestors.pop();
-        Ok(())
-    }
-
-    /// Records one object, and says whether it changes what `#` means.
-    fn note(
-        &mut self,
-        value: &'d Value,
-        object: &'d Object,
-        pointer: &str,
-        rebased: bool,
-    ) -> Result<bool, Fault> {
-        if Mark::of(object).map_err(mark_fault)?.is_some()
-            || !AuthorCheck::of(object).map_err(mark_fault)?.is_empty()
-        {
-            self.marked.push((pointer.to_owned(), self.ancestors.clone()));
-        }
-        let (mut rebases, mut refers) = (false, false);
-        for (keyword, below) in object {
-            let anchor = match (keyword.as_str(), below) {
-                ("$anchor" | "$dynamicAnchor", Value::String(name)) => Some(name.as_str()),
-                ("$id" | "id", Value::String(id)) => {
-                    rebases |= !id.starts_with('#') && !pointer.is_empty();
-                    id.strip_prefix('#')
-                }
-                (keyword, below) => {
-                    refers |= keyword == "$ref";
-                    self.has_tuple_items |= keyword == "items" && below.is_array();
-                    None
-                }
-            };
-            if anchor.is_some_and(|name| self.anchors.insert(name, (pointer.to_owned(), value)).is_some()) {
-                return Err(Fault::new("two subschemas have this anchor"));
-            }
-        }
-        if refers && (rebased || rebases) {
-            return Err(Fault::new("a `$ref` below a nested `$id` is not supported").help("remove the `$id`"));
-        }
-        Ok(rebases)
-    }
-}
-
 struct Reader<'d> {
     document: &'d Value,
     schema: Schema,
     ids: HashMap<*const Value, NodeId>,
     pending: Vec<(NodeId, &'d Object)>,
-    anchors: HashMap<&'d str, (String, &'d Value)>,
+    survey: &'d Survey<'d>,
 }
 
 impl<'d> Reader<'d> {
-    /// Whether the last of these objects was not read, although it is in no definition that is unused.
-    fn has_missed(&self, chain: &[&Value], definitions: &HashSet<*const Value>) -> bool {
-        let addresses = chain.iter().rev().map(|value| std::ptr::from_ref(*value));
-        let mut unread = addresses.take_while(|address| !self.ids.contains_key(address)).peekable();
-        unread.peek().is_some() && !unread.any(|address| definitions.contains(&address))
-    }
-
     /// The node for a subschema, which is read later if it is new.
     fn id(&mut self, value: &'d Value, pointer: String) -> NodeId {
         let object = match value {
@@ -367,13 +247,12 @@ impl<'d> Reader<'d> {
         }
         let fragment = percent_decode_str(fragment).decode_utf8_lossy();
         let target = if fragment.is_empty() || fragment.starts_with('/') {
-            let is_data = |(parent, segment): (&str, &str)| {
-                DATA.contains(&&*unescape(segment)) && !NAMED.contains(&parent)
-            };
-            let in_data = fragment.split('/').zip(fragment.split('/').skip(1)).any(is_data);
-            self.document.pointer(&fragment).filter(|_| !in_data).map(|value| (fragment.to_string(), value))
+            self.document
+                .pointer(&fragment)
+                .filter(|_| !survey::is_in_data(&fragment))
+                .map(|value| (fragment.to_string(), value))
         } else {
-            self.anchors.get(&*fragment).cloned()
+            self.survey.anchors.get(&*fragment).cloned()
         };
         match target {
             Some((pointer, value)) if value.is_object() || value.is_boolean() => Ok(self.id(value, pointer)),

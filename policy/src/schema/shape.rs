@@ -103,7 +103,7 @@ impl Shape {
         self.nodes(schema).into_iter().filter(|id| gives_default(schema, schema.node(*id), key)).collect()
     }
 
-    /// Whether a key that is left out is sure to get a default, which an ambiguous union's branch cannot give.
+    /// Whether a key that is left out is sure to get a default. One branch among several gives none.
     pub fn fills(&self, schema: &Schema, key: &str) -> bool {
         fn fills(schema: &Schema, id: NodeId, key: &str) -> bool {
             let node = schema.node(id);

@@ -229,6 +229,18 @@ fn recursive_types_are_checked_at_every_depth() {
 }
 
 #[test]
+fn a_recursive_type_in_one_branch_leaves_another_branchs_value_alone() {
+    let tree = object(json!({"repo": repo(), "next?": {"$ref": "#/$defs/Tree"}}));
+    let branches =
+        [json!({"$ref": "#/$defs/Tree"}), json!({"type": "string"})].map(|at| object(json!({"at": at})));
+    let policy = load(&json!({"anyOf": branches, "$defs": {"Tree": tree}}));
+    assert_calls(
+        &policy,
+        [(json!({"at": "x"}), "allow"), (json!({"at": {"repo": "x"}}), "NotAssigned /at/repo")],
+    );
+}
+
+#[test]
 fn text_from_a_schema_stays_text() {
     for key in [
         "a-b",
@@ -331,6 +343,11 @@ fn what_cannot_be_placed_or_is_not_known_does_not_load() {
         (at(json!({"if": repo()})), "under `if`"),
         (with(at(json!({"not": {"$ref": "#/$defs/R"}})), "$defs", json!({"R": repo()})), "under `not`"),
         (at(json!({"propertys": {"b": repo()}})), "describes no argument"),
+        (
+            with(at(json!({"propertys": {"b": {"$ref": "#/$defs/R"}}})), "$defs", json!({"R": repo()})),
+            "describes no argument",
+        ),
+        (object(json!({"\u{1b}[2J": {"$ref": "#/gone"}})), "at /properties/\\u001b[2J"),
         (at(json!({"then": repo()})), "describes no argument"),
         (at(with(repo(), "type", "array".into())), "a mark goes on a string"),
         (at(with(repo(), "type", json!(["string", "null"]))), "a mark goes on a string"),

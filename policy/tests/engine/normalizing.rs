@@ -16,6 +16,7 @@ fn schema() -> Value {
         "inner?": {"anyOf": [object(json!({"n": {"type": "integer"}})), {"type": "null"}]},
         "either?": {"type": ["string", "integer"]},
         "width?": {"anyOf": [{"type": "integer"}, {"const": "auto"}]},
+    "action?": {"oneOf": [object(json!({"kind": {"const": "copy"}, "to": file()})), object(json!({"kind": {"const": "stop"}}))]},
     "since?": {"type": "string"},
         "state?": {"enum": ["open", "closed"]},
         "free?": {"type": "object"},
@@ -83,6 +84,11 @@ fn a_refusal_names_the_argument_and_what_to_change() {
         (
             json!({"inner": {"n": 1, "extra": 2}}),
             r#"The argument "/inner/extra" is not one that this tool takes. Leave it out, or use one of: n."#,
+        ),
+        (json!({"width": "wide"}), r#"The argument "/width" must be "auto", or an integer."#),
+        (
+            json!({"action": {"kind": "cpy", "to": "a"}}),
+            r#"The argument "/action/kind" must be one of "copy", "stop"."#,
         ),
         (json!({"state": "shut"}), r#"The argument "/state" must be one of "open", "closed"."#),
         (

@@ -20,7 +20,7 @@ fn holds(least_percent: u32, law: impl Fn(&[u8]) -> bool) {
         cases,
         rng_seed: RngSeed::Fixed(7),
         failure_persistence: None,
-        max_shrink_iters: 2000,
+        max_shrink_iters: 200,
         ..Config::default()
     };
     let reached = Cell::new(0);

@@ -187,15 +187,32 @@ fn a_default_that_a_rule_reads_is_seen_and_sent() {
 fn an_evaluation_error_refuses_whatever_the_effect() {
     for effect in [Effect::Deny, Effect::Ask, Effect::Allow] {
         for condition in [
+            "has(args.files) && has(args.files[9].mode) && args.files[9].mode == 'x'",
             "args.labels[9] == 'x'",
             "int(args.title) > 1",
             "1 / (args.count - 50) == 1",
             "url(args.title).port == 1",
         ] {
             let policy = load_with(&schema(), &[], vec![Rule::new("r", "p", effect, condition)]).unwrap();
-            assert_calls(&policy, [(arguments(json!({})), "EvaluationError")]);
+            assert_calls(&policy, [(arguments(json!({"files": []})), "EvaluationError")]);
         }
     }
+}
+
+#[test]
+fn threads_share_a_policy_and_each_has_its_own_refusal() {
+    let policy = load(&object(json!({"repos": {"type": "array", "items": repo()}})));
+    std::thread::scope(|scope| {
+        for place in 0..4 {
+            let policy = &policy;
+            let repos: Vec<_> = (0..4).map(|index| if index == place { "theirs" } else { "mine" }).collect();
+            scope.spawn(move || {
+                (0..200).for_each(|_| {
+                    assert_eq!(refusal(policy, json!({"repos": repos})).pointer, format!("/repos/{place}"))
+                })
+            });
+        }
+    });
 }
 
 #[test]

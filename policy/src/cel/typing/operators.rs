@@ -169,7 +169,7 @@ impl<'t: 'a, 'a> Checker<'t, 'a> {
         }
     }
 
-    /// Checks string literals against what a value can be, and says whether it is one of them, if that is sure.
+    /// Checks string literals against what a value can be. Says whether it is one of them, if that is sure.
     fn is_one_of(&mut self, ty: &Ty<'a>, literals: &[&'t Tree]) -> Outcome<'t, Option<bool>> {
         let mut texts = Vec::new();
         for (literal, text) in literals.iter().filter_map(|literal| Some((*literal, literal.as_str()?))) {

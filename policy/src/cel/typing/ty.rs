@@ -120,7 +120,8 @@ impl<'t: 'a, 'a> Checker<'t, 'a> {
         let (schema, mut text) = (target.schema, Text::default());
         let kinds = shape.kinds(schema);
         if kinds.meets(Kinds::STRING) {
-            let folds = |mark: &Mark| matches!(mark, Mark::Resource { kind } if self.settings.ignore_case.contains(kind));
+            let ignore_case = &self.settings.ignore_case;
+            let folds = |mark: &Mark| matches!(mark, Mark::Resource { kind } if ignore_case.contains(kind));
             let leads_here = |part: &Vec<Step>| {
                 steps.as_ref().is_some_and(|steps| {
                     part.len() == steps.len()

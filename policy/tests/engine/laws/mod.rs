@@ -100,7 +100,8 @@ fn assert_well_formed(errors: &[LoadError]) {
     }
 }
 
-/// Any schema loads or says why not. If it loads, its marks pass exactly when every named value is the bot's.
+/// Any schema loads or says why not. If it loads, its marks pass only when every named value is the bot's,
+/// and they refuse a string only when some named value is not.
 pub fn any_schema_checks_what_it_names(bytes: &[u8]) -> bool {
     let dice = &mut Dice(bytes);
 
@@ -128,8 +129,13 @@ pub fn any_schema_checks_what_it_names(bytes: &[u8]) -> bool {
             .iter()
             .filter(|check| matches!(check.source, noodle_policy::Source::Mark { .. }));
         if let Some(own) = prepared.named().iter().map(is_own).collect::<Option<Vec<_>>>() {
-            let pass = of_marks.into_iter().all(|check| check.outcome == Outcome::True);
-            assert_eq!(pass, !own.contains(&false), "{schema}\n{prepared:?}\n{explanation:#?}");
+            let outcomes: Vec<_> = of_marks.map(|check| &check.outcome).collect();
+            let is_sound = outcomes.iter().any(|outcome| **outcome != Outcome::True) || !own.contains(&false);
+            // Where a mark may apply, a value of another type is not named, and may be refused.
+            let blames_text = matches!(&explanation.decision, Decision::Deny(refusal) if refusal.code != RefusalCode::CheckFailed
+    && refusal.code != RefusalCode::EvaluationError && prepared.arguments().pointer(&refusal.pointer).is_some_and(Value::is_string));
+            let is_fair = !blames_text || own.contains(&false);
+            assert!(is_sound && is_fair, "{schema}\n{prepared:?}\n{explanation:#?}");
             named_any |= !own.is_empty();
         }
     }

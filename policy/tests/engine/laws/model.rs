@@ -53,7 +53,10 @@ pub fn find_marked(spec: &Spec, value: &Value, pointer: &str, marked: &mut Marke
         }
         (Spec::Object(fields), Value::Object(_)) => in_fields(fields, marked),
         (Spec::Tagged(variants), Value::Object(_)) => {
-            let chosen = variants.iter().enumerate().filter(|(index, _)| value["type"] == index.to_string());
+            let chosen = variants
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| value["type"].as_str() == Some(&index.to_string()));
             chosen.for_each(|(_, fields)| in_fields(fields, marked));
         }
         (Spec::Tree(fields), Value::Object(_)) => {

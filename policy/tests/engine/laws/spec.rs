@@ -91,10 +91,13 @@ impl Spec {
     /// A valid value.
     pub fn value(&self, dice: &mut Dice<'_>, depth: usize) -> Value {
         let object = |fields: &Fields, dice: &mut Dice<'_>| -> Value {
-            let given = fields.iter().filter_map(|(key, (spec, required))| {
-                (*required || !dice.one_in(3)).then(|| (*key, spec.value(dice, depth + 1)))
-            });
-            given.collect()
+            let mut object = Map::new();
+            for (key, (spec, required)) in fields {
+                if *required || !dice.one_in(3) {
+                    object.insert((*key).to_owned(), spec.value(dice, depth + 1));
+                }
+            }
+            object.into()
         };
         match self {
             Self::Text | Self::Resource(_) | Self::File => dice.word(&IDS).into(),
