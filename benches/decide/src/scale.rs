@@ -19,7 +19,7 @@ use noodle_schemas::Tool;
 use crate::{
     noodle::{Bot, Engine},
     timing::{self, median, microseconds},
-    workloads::{self, BOT},
+    workloads::{self, BOT, REQUESTS},
 };
 
 pub fn compile_time() {
@@ -62,7 +62,7 @@ fn resident() -> Option<f64> {
 }
 
 pub fn memory() {
-    let workload = workloads::wildcards(100_000);
+    let workload = workloads::wildcards(100_000, 0);
     let (before, start) = (resident(), Instant::now());
     let ids: IdSet = black_box(workload.assigned.iter().collect());
     let time = start.elapsed().as_secs_f64() * 1e3;
@@ -76,9 +76,13 @@ pub fn memory() {
     }
 }
 
+/// With few requests, the entries that they name stay in the cache. With many, they do not.
 pub fn growth() {
-    for workload in [workloads::basic, workloads::wildcards] {
-        let sizes = [10, 100_000].map(workload);
+    let workloads = [workloads::basic, workloads::wildcards];
+    for (workload, requests) in
+        workloads.into_iter().flat_map(|workload| [(workload, REQUESTS), (workload, 100_000)])
+    {
+        let sizes = [10, 100_000].map(|count| workload(count, requests));
         let engines = sizes.each_ref().map(Engine::new);
         let mut runners: Vec<_> = engines
             .iter()
@@ -87,7 +91,7 @@ pub fn growth() {
             .collect();
         let times = timing::interleave(&mut runners);
         println!(
-            "growth: {}: {} µs, {:.2}x the {} µs with 10",
+            "growth: {}, {requests} different calls: {} µs, {:.2}x the {} µs with 10",
             sizes[1].name,
             microseconds(times[1]),
             times[1] / times[0],
@@ -98,7 +102,7 @@ pub fn growth() {
 
 /// Decisions a second, on one thread and on every core, while the assignments are replaced every 10 ms.
 pub fn threads() {
-    let workload = workloads::basic(1000);
+    let workload = workloads::basic(1000, REQUESTS);
     let policy = &Engine::new(&workload).policies[0];
     let fresh = || Arc::new(Bot(workload.assigned.iter().collect()));
     let bot = ArcSwap::new(fresh());

@@ -10,7 +10,7 @@ pub const URL_PREFIX: &str = "https://docs.example.com/";
 pub const SECRET_PATTERN: &str = "^secrets/.*[.]pem$";
 /// The same, where `*` is any text.
 pub const SECRET_LIKE: &str = "secrets/*.pem";
-const REQUESTS: usize = 64;
+pub const REQUESTS: usize = 64;
 
 /// What has to hold for a call.
 #[derive(Clone, Copy, PartialEq)]
@@ -87,9 +87,10 @@ fn workload(
     name: String,
     policy: Policy,
     count: usize,
+    requests: usize,
     request: impl Fn(usize) -> (Value, bool),
 ) -> Workload {
-    let requests = (0..REQUESTS)
+    let requests = (0..requests)
         .map(request)
         .map(|(arguments, allowed)| Request { tool: 0, arguments, allowed })
         .collect();
@@ -104,22 +105,28 @@ fn thousands(count: usize) -> String {
     if count < 1000 { count.to_string() } else { format!("{},000", count / 1000) }
 }
 
-pub fn basic(count: usize) -> Workload {
-    workload(format!("basic, {} assignments", thousands(count)), Policy::Basic, count, |turn| {
+pub fn basic(count: usize, requests: usize) -> Workload {
+    workload(format!("basic, {} assignments", thousands(count)), Policy::Basic, count, requests, |turn| {
         (basic_call(turn, count), true)
     })
 }
 
-fn unread(count: usize) -> Workload {
-    workload(format!("unread 64 KiB, {} assignments", thousands(count)), Policy::Basic, count, |turn| {
-        let mut arguments = basic_call(turn, count);
-        arguments["body"] = "x".repeat(64 << 10).into();
-        (arguments, true)
-    })
+fn unread(count: usize, requests: usize) -> Workload {
+    workload(
+        format!("unread 64 KiB, {} assignments", thousands(count)),
+        Policy::Basic,
+        count,
+        requests,
+        |turn| {
+            let mut arguments = basic_call(turn, count);
+            arguments["body"] = "x".repeat(64 << 10).into();
+            (arguments, true)
+        },
+    )
 }
 
 fn refusals() -> Workload {
-    workload("refusals".to_owned(), Policy::Basic, 1000, |turn| {
+    workload("refusals".to_owned(), Policy::Basic, 1000, REQUESTS, |turn| {
         let mut arguments = basic_call(turn, 1000);
         let (key, value) =
             [("resource", "other/service"), ("conversation", "board"), ("url", "https://evil.example/")]
@@ -130,7 +137,7 @@ fn refusals() -> Workload {
 }
 
 fn nested() -> Workload {
-    workload("100 nested resources".to_owned(), Policy::Nested, 1000, |turn| {
+    workload("100 nested resources".to_owned(), Policy::Nested, 1000, REQUESTS, |turn| {
         let mut items: Vec<_> =
             (0..100).map(|item| json!({"resource": id(spread(turn * 100 + item, 1000))})).collect();
         if turn == 0 {
@@ -141,9 +148,13 @@ fn nested() -> Workload {
 }
 
 /// A tenth of the assignments are wildcards. Half of the calls need one, and one in 16 is refused.
-pub fn wildcards(count: usize) -> Workload {
-    let mut workload =
-        workload(format!("wildcards, {} assignments", thousands(count)), Policy::Wildcard, count, |turn| {
+pub fn wildcards(count: usize, requests: usize) -> Workload {
+    let mut workload = workload(
+        format!("wildcards, {} assignments", thousands(count)),
+        Policy::Wildcard,
+        count,
+        requests,
+        |turn| {
             let owner = spread(turn, count) / 10 * 10;
             let resource = match turn % 16 {
                 15 => format!("team-{}/other", owner + 1),
@@ -151,7 +162,8 @@ pub fn wildcards(count: usize) -> Workload {
                 _ => id(owner + 1 + turn % 9),
             };
             (json!({"resource": resource}), turn % 16 != 15)
-        });
+        },
+    );
     for (index, entry) in workload.assigned.iter_mut().enumerate().step_by(10) {
         *entry = format!("team-{index}/*");
     }
@@ -159,7 +171,7 @@ pub fn wildcards(count: usize) -> Workload {
 }
 
 fn pattern() -> Workload {
-    workload("a pattern rule".to_owned(), Policy::Pattern, 1000, |turn| {
+    workload("a pattern rule".to_owned(), Policy::Pattern, 1000, REQUESTS, |turn| {
         let path =
             ["src/server/main.rs", "secrets/README.md", "docs/keys/example.pem", "secrets/prod/tls.pem"]
                 [turn % 4];
@@ -170,7 +182,7 @@ fn pattern() -> Workload {
 /// Half of the calls name a branch that one of their tool's rules is about, and a quarter are refused by it.
 fn rules(sliced: bool) -> Workload {
     let name = format!("1,000 rules, 200 tools{}", if sliced { ", sliced for the peers" } else { "" });
-    let mut workload = workload(name, Policy::Rules { sliced }, 1000, |turn| {
+    let mut workload = workload(name, Policy::Rules { sliced }, 1000, REQUESTS, |turn| {
         let rule = spread(turn, 200) + 200 * (turn % 5);
         let branch = if turn % 2 == 0 { format!("feature-{turn}") } else { format!("release-{rule}") };
         (
@@ -188,6 +200,8 @@ fn rules(sliced: bool) -> Workload {
 
 pub fn all() -> Vec<Workload> {
     const COUNTS: [usize; 3] = [10, 1000, 100_000];
-    let sized = [basic, unread, wildcards].into_iter().flat_map(|workload| COUNTS.map(workload));
+    let sized = [basic, unread, wildcards]
+        .into_iter()
+        .flat_map(|workload| COUNTS.map(|count| workload(count, REQUESTS)));
     sized.chain([nested(), pattern(), rules(false), rules(true), refusals()]).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, hash::BuildHasher};
 
+use compact_str::CompactString;
 use foldhash::{HashSet, fast::RandomState};
 use hashbrown::HashTable;
 
@@ -9,8 +10,9 @@ use super::wildcard;
 
 #[derive(Clone, Default)]
 pub(super) struct Table {
-    exact: HashSet<Box<str>>,
-    wildcards: HashTable<Box<str>>,
+    /// Short ids are inside the table, which saves a large set one cache miss in two.
+    exact: HashSet<CompactString>,
+    wildcards: HashTable<CompactString>,
     frames: Vec<Frame>,
     hasher: RandomState,
 }
@@ -36,7 +38,7 @@ impl Table {
     }
 
     pub fn exact(&self, id: &str) -> Option<&str> {
-        self.exact.get(id).map(AsRef::as_ref)
+        self.exact.get(id).map(CompactString::as_str)
     }
 
     pub fn wildcard_for(&self, id: &str) -> Option<&str> {
@@ -47,12 +49,12 @@ impl Table {
                 return None;
             }
             let hash = self.hasher.hash_one((start, end));
-            self.wildcards.find(hash, |pattern| wildcard::matches(pattern, id)).map(AsRef::as_ref)
+            self.wildcards.find(hash, |pattern| wildcard::matches(pattern, id)).map(CompactString::as_str)
         })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = &str> {
-        self.exact.iter().chain(&self.wildcards).map(AsRef::as_ref)
+        self.exact.iter().chain(&self.wildcards).map(CompactString::as_str)
     }
 
     pub fn len(&self) -> usize {
@@ -62,13 +64,13 @@ impl Table {
 
 impl<S: AsRef<str>> FromIterator<S> for Table {
     fn from_iter<I: IntoIterator<Item = S>>(entries: I) -> Self {
-        let entries = entries.into_iter().map(|entry| Box::<str>::from(entry.as_ref()));
+        let entries = entries.into_iter().map(|entry| CompactString::from(entry.as_ref()));
         let (mut patterns, exact): (Vec<_>, Vec<_>) = entries.partition(|entry| entry.contains('*'));
         patterns.sort_unstable();
         patterns.dedup();
 
         let hasher = RandomState::default();
-        let mut wildcards = HashTable::<Box<str>>::with_capacity(patterns.len());
+        let mut wildcards = HashTable::<CompactString>::with_capacity(patterns.len());
         let mut frames = BTreeMap::<_, u64>::new();
         for pattern in patterns {
             let (start, end) = wildcard::fixed_ends(&pattern);
