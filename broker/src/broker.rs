@@ -70,6 +70,14 @@ impl Broker {
         pipeline::explain(self, bot, tool, arguments).await
     }
 
+    /// One of the bot's tools.
+    ///
+    /// # Errors
+    /// With the refusal that a call of it would get.
+    pub async fn find(&self, bot: &BotId, tool: &str) -> Result<Arc<CatalogTool>, Refusal> {
+        pipeline::find_or_start(self, bot, tool).await.map(|(_, tool)| tool)
+    }
+
     /// The providers and tools that the bot has now.
     ///
     /// # Errors

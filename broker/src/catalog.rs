@@ -53,7 +53,7 @@ pub struct CatalogBuilder {
 pub struct Connection {
     /// Whether its tools keep their own names in MCP.
     pub bare_names: bool,
-    /// The terms for each tool. One that is not here is left out.
+    /// The terms for each tool. One that is not here is withheld.
     pub tools: BTreeMap<String, ConnectionTool>,
 }
 
@@ -64,6 +64,8 @@ pub struct ConnectionTool {
     pub overlays: Vec<Overlay>,
     /// Whether it asks unless a rule allows it.
     pub asks: bool,
+    /// Whether no bot gets it. Rules may still name it.
+    pub withheld: bool,
 }
 
 /// A connection's tool that no bot gets, because its marks or rules do not fit it.
@@ -152,9 +154,8 @@ impl CatalogBuilder {
             } else if !ids.insert(manifest.id.clone()) {
                 errors.push(fault(&manifest.id, "", "two providers have this id: rename one"));
             }
-            let wanted =
-                |tool: &Tool| connection.as_ref().is_none_or(|terms| terms.tools.contains_key(&tool.name));
-            pending.extend(provider.tools().into_iter().filter(wanted).map(|tool| Pending {
+
+            pending.extend(provider.tools().into_iter().map(|tool| Pending {
                 provider,
                 connection: connection.as_ref(),
                 manifest: manifest.clone(),
@@ -168,6 +169,12 @@ impl CatalogBuilder {
         let mut tools = Tools::default();
         for (pending, policy) in pending.into_iter().zip(compiled.tools) {
             let (provider, tool) = (pending.manifest.id.clone(), pending.tool.name.clone());
+            if pending
+                .connection
+                .is_some_and(|terms| terms.tools.get(&tool).is_none_or(|terms| terms.withheld))
+            {
+                continue;
+            }
             let is_foreign = pending.connection.is_some();
             match policy.and_then(|policy| {
                 pending

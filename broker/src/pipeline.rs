@@ -67,7 +67,7 @@ pub(crate) async fn explain(
     Ok(Explained { arguments: Value::clone(&checked.arguments), explanation })
 }
 
-async fn find_or_start(
+pub(crate) async fn find_or_start(
     broker: &Broker,
     bot: &BotId,
     name: &str,

@@ -1,1 +1,22 @@
-//! Serves a Noodle broker over the Model Context Protocol.
+//! The Model Context Protocol for a Noodle broker, on rmcp, in revisions 2025-11-25 and 2026-07-28.
+//!
+//! [`serve`] gives one bot its tools. A [`Connection`] makes someone else's server a provider.
+
+mod connection;
+mod server;
+mod stdio;
+mod wire;
+
+pub use connection::{Connection, ConnectionOptions, Endpoint, Launch};
+pub use server::serve;
+pub use stdio::serve_stdio;
+pub use wire::MAX_MESSAGE_BYTES;
+
+fn implementation() -> rmcp::model::Implementation {
+    rmcp::model::Implementation::new("noodle", env!("CARGO_PKG_VERSION"))
+}
+
+/// Turns one type into another that has the same JSON.
+fn recast<T: serde::de::DeserializeOwned>(value: impl serde::Serialize) -> serde_json::Result<T> {
+    serde_json::from_value(serde_json::to_value(value)?)
+}

@@ -11,8 +11,8 @@ mod refusal;
 mod result;
 mod strip;
 mod tool;
-mod visible;
 pub mod view;
+mod visible;
 
 pub use id::{BotId, InvalidId, ProviderId};
 pub use keyword::each_schema;

@@ -23,6 +23,8 @@ pub mod keys {
     pub const RESOURCE_LIST: &str = "noodle/resource-list";
     /// In a tool's `_meta`: the seconds after which a call ends.
     pub const TIMEOUT: &str = "noodle/timeout";
+    /// In the `_meta` of a connection's tool: the server and the tool's own name.
+    pub const ORIGIN: &str = "noodle/origin";
     /// In a result's `_meta`: a message for the verified conversation.
     pub const POST: &str = "noodle/post";
     /// In a result's `_meta`: why the broker refused.

@@ -74,6 +74,17 @@ impl Tool {
         Self { name: name.into(), description: description.into(), input_schema, ..Self::default() }
     }
 
+    /// Reads an entry of a `tools/list` result, in which some servers write `null` for what they leave out.
+    ///
+    /// # Errors
+    /// When it is not a tool.
+    pub fn from_listed(mut entry: Value) -> serde_json::Result<Self> {
+        if let Value::Object(entry) = &mut entry {
+            entry.retain(|_, value| !value.is_null());
+        }
+        serde_json::from_value(entry)
+    }
+
     /// How long a call may take.
     ///
     /// # Errors
@@ -110,7 +121,7 @@ impl Tool {
     /// # Errors
     /// When one is unknown or malformed.
     pub fn check_meta(&self) -> Result<(), MarkError> {
-        let known = [keys::RESOURCE_LIST, keys::TIMEOUT];
+        let known = [keys::RESOURCE_LIST, keys::TIMEOUT, keys::ORIGIN];
         if let Some(key) = self.meta.keys().find(|key| mark::is_ours(key) && !known.contains(&key.as_str())) {
             return Err(MarkError(format!("unknown key {key:?} in `_meta`: use {}", known.join(" or "))));
         }

@@ -17,9 +17,6 @@ pub use rules::violations;
 
 use crate::{Object, Tool, keyword::each_schema, mark::is_ours};
 
-/// The one key of Noodle's in `_meta` that is meant for clients.
-const ORIGIN: &str = "noodle/origin";
-
 /// Which way the values of a schema travel.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -29,7 +26,7 @@ enum Role {
 
 /// A tool as it is listed to a model.
 pub fn portable(tool: &Tool) -> Tool {
-    let meta = tool.meta.iter().filter(|(key, _)| !is_ours(key) || *key == ORIGIN);
+    let meta = tool.meta.iter().filter(|(key, _)| !is_ours(key) || *key == crate::keys::ORIGIN);
     Tool {
         name: tool.name.clone(),
         title: tool.title.clone(),

@@ -1,0 +1,5 @@
+//! The operator's program.
+
+fn main() -> std::process::ExitCode {
+    noodle_cli::Noodle::new().main()
+}

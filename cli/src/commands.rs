@@ -1,0 +1,122 @@
+//! The command line of `noodle`. Each command's flags and work are in its own file.
+
+mod approvals;
+mod cases;
+mod check;
+mod compile;
+mod conversation;
+mod explain;
+mod init;
+mod log;
+mod permissions;
+mod run;
+mod serve;
+mod skills;
+mod snapshot;
+mod tool;
+
+use std::{path::PathBuf, sync::Arc};
+
+use clap::{Args, Parser, Subcommand};
+use noodle::Provider;
+
+use crate::{app::App, failure::Outcome};
+
+/// A policy engine and broker for the tools that AI bots call.
+#[derive(Parser)]
+#[command(
+    name = "noodle",
+    version,
+    after_help = "Exit status 0: done or allowed. 1: refused, failed or different. 2: wrong usage or configuration. 3: waiting for approval."
+)]
+pub struct CommandLine {
+    /// The configuration file [default: the nearest .noodle/noodle.toml]
+    #[arg(long, global = true, value_name = "PATH", env = "NOODLE_CONFIG")]
+    config: Option<PathBuf>,
+    /// Print data as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write a working configuration for this project
+    Init,
+    /// Load, connect, compile and lint everything
+    Check,
+    /// Run an agent, confined to its workspace, with its skills and `messenger`
+    Run(run::Run),
+    /// Serve a bot's tools as MCP on standard input and output
+    Serve(Bot),
+    /// List or call a bot's tools
+    Tool(tool::Tool),
+    /// Show how a call would be decided, and call nothing
+    Explain(explain::Explain),
+    /// Run a table of calls and expected decisions
+    Test(cases::Test),
+    /// Print the checks for a saved tools/list result
+    Compile(compile::Compile),
+    /// Give a bot a resource
+    Assign(permissions::Assignment),
+    /// Take a resource from a bot
+    Unassign(permissions::Assignment),
+    /// Give a bot a connection or provider
+    Grant(permissions::Grant),
+    /// Take a connection or provider from a bot
+    Revoke(permissions::Grant),
+    /// Write a bot's skills into its workspace
+    Skills(Bot),
+    /// Pin every provider's schemas, checks and skill
+    Snapshot(snapshot::Snapshot),
+    /// Show, approve or reject held calls
+    Approvals(approvals::Approvals),
+    /// Show the record of calls
+    Log(log::Log),
+    /// Manage conversations, and take part in them
+    #[command(subcommand)]
+    Conversation(conversation::Conversation),
+}
+
+#[derive(Args)]
+pub struct Bot {
+    /// The bot [default: the only one]
+    #[arg(long, value_name = "NAME")]
+    bot: Option<String>,
+}
+
+impl Bot {
+    fn name(&self) -> Option<&str> {
+        self.bot.as_deref()
+    }
+}
+
+impl CommandLine {
+    pub async fn run(self, providers: Vec<Arc<dyn Provider>>) -> Outcome {
+        let Self { mut config, json, mut command } = self;
+        if let Command::Tool(tool) = &mut command {
+            tool.take_own_flags(&mut config);
+        }
+        let app = || App::new(config.as_deref(), providers);
+        match command {
+            Command::Init => init::run(config.as_deref()),
+            Command::Check => check::run(&app()?, json).await,
+            Command::Run(run) => run.run(&app()?).await,
+            Command::Serve(bot) => serve::run(&app()?, &bot).await,
+            Command::Tool(tool) => tool.run(&app()?, json).await,
+            Command::Explain(explain) => explain.run(&app()?, json).await,
+            Command::Test(test) => test.run(&app()?, json).await,
+            Command::Compile(compile) => compile.run(json),
+            Command::Assign(assignment) => assignment.assign(&app()?),
+            Command::Unassign(assignment) => assignment.unassign(&app()?),
+            Command::Grant(grant) => grant.grant(&app()?),
+            Command::Revoke(grant) => grant.revoke(&app()?),
+            Command::Skills(bot) => skills::run(&app()?, &bot, json).await,
+            Command::Snapshot(snapshot) => snapshot.run(&app()?, json).await,
+            Command::Approvals(approvals) => approvals.run(&app()?, json).await,
+            Command::Log(log) => log.run(&app()?, json),
+            Command::Conversation(conversation) => conversation.run(&app()?, json).await,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What every confined process is denied, agent or server.
+
+use std::{collections::BTreeMap, ffi::OsString, io};
+
+use noodle_broker::Workspace;
+use noodle_host::Layout;
+use noodle_sandbox::{CERTIFICATE_VARIABLES, PROXY_VARIABLES, Reserved, Sandbox};
+
+/// A sandbox in which the state is hidden, the configuration is read-only, and the workspace has its hidden and
+/// protected paths. Blocks.
+pub fn sandbox(layout: &Layout, workspace: Option<(&Workspace, bool)>) -> io::Result<Sandbox> {
+    let state = layout.private("")?;
+    let mounts = |(workspace, writable): (&Workspace, bool)| {
+        let survey = workspace.survey()?;
+        let reserved = survey
+            .reserved
+            .into_iter()
+            .filter(|_| writable)
+            .map(|(path, is_folder)| Reserved { path, is_folder })
+            .collect();
+        let root = workspace.path().to_owned();
+        Ok::<_, io::Error>(noodle_sandbox::Workspace {
+            root,
+            writable,
+            hidden: survey.hidden,
+            protected: survey.protected,
+            reserved,
+        })
+    };
+    // The whole folder, unless a workspace lies in it, since a file alone would be replaced by each edit.
+    let folder = layout.folder().canonicalize()?;
+    let read_only = match workspace {
+        Some((workspace, _)) if workspace.path().starts_with(&folder) => {
+            vec![layout.file().to_owned(), layout.snapshots()]
+        }
+        _ => vec![folder, layout.file().canonicalize()?],
+    };
+    let read_only = read_only.into_iter().filter(|path| path.exists()).collect();
+    Ok(Sandbox {
+        workspace: workspace.map(mounts).transpose()?,
+        hide: vec![state],
+        read_only,
+        ..Sandbox::default()
+    })
+}
+
+/// The variables that any program needs, and those that are named, from this process's environment.
+pub fn environment<'a>(named: impl IntoIterator<Item = &'a str>) -> BTreeMap<OsString, OsString> {
+    let basics = ["HOME", "LANG", "LC_ALL", "LC_CTYPE", "LOGNAME", "PATH", "TZ", "USER"];
+    let names = basics.into_iter().chain(CERTIFICATE_VARIABLES).chain(PROXY_VARIABLES).chain(named);
+    names.filter_map(|name| Some((name.into(), std::env::var_os(name)?))).collect()
+}

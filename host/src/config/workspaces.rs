@@ -1,0 +1,176 @@
+//! Opens workspaces, and refuses every layout in which a bot could rewrite its own permissions.
+
+use std::path::{Path, PathBuf};
+
+use noodle_broker::{PatternError, Workspace};
+use toml::Spanned;
+
+use super::{Bot, Config};
+use crate::{Problem, layout::FOLDER};
+
+impl Config {
+    pub(super) fn open_workspace(&self, bot: &Bot) -> Result<Option<Workspace>, Problem> {
+        let Some(written) = &bot.workspace else {
+            return match bot.hidden.first().or(bot.protected.first()) {
+                Some(pattern) => Err(self
+                    .at(pattern, "this bot has no workspace to apply this in")
+                    .help("add `workspace = \"..\"`")),
+                None => Ok(None),
+            };
+        };
+        let path = self.existing(written)?;
+        let mut workspace = Workspace::open(&path)
+            .map_err(|error| self.at(written, format!("{}: {error}", path.display())))?;
+        let root = workspace.path().to_owned();
+        if [self.layout.state(), self.layout.snapshots()].iter().any(|own| root.starts_with(real(own))) {
+            return Err(self
+                .at(written, "this workspace is in Noodle's own state or snapshots")
+                .help("choose another folder"));
+        }
+        let own = [self.layout.file().to_owned(), self.layout.snapshots(), self.layout.state()];
+        for inside in own.iter().flat_map(|own| ways_to(own)).filter_map(|place| relative(&root, &place)) {
+            let Some(end) = inside.split('/').position(|name| name == FOLDER) else {
+                let message = format!(
+                    "this workspace holds the configuration, through `{inside}`, so the bot could rewrite its own permissions"
+                );
+                return Err(self.at(written, message).help(format!(
+                    "keep the configuration in a `{FOLDER}` folder, or outside the workspace"
+                )));
+            };
+            workspace =
+                workspace.always_protecting(&inside.split('/').take(end + 1).collect::<Vec<_>>().join("/"));
+        }
+        if let Some(state) = relative(&root, &real(&self.layout.state())) {
+            workspace = workspace.always_hiding(&state);
+        }
+        let texts = |patterns: &[Spanned<String>]| {
+            patterns.iter().map(|pattern| pattern.get_ref().clone()).collect::<Vec<_>>()
+        };
+        let bad_pattern = |error: PatternError| {
+            let place =
+                bot.hidden.iter().chain(&bot.protected).find(|pattern| *pattern.get_ref() == error.pattern);
+            self.at(place.unwrap_or(written), error.to_string())
+        };
+        workspace
+            .hiding(texts(&bot.hidden))
+            .and_then(|workspace| workspace.protecting(texts(&bot.protected)))
+            .map(Some)
+            .map_err(bad_pattern)
+    }
+
+    /// A bot could swap the inner folder for a link, and so choose what the other bot reaches.
+    pub(super) fn overlapping_workspaces(&self) -> Vec<Problem> {
+        let problem = |(name, bot): (&Spanned<String>, &Bot)| {
+            let written = bot.workspace.as_ref()?;
+            let ways = ways_to(&self.existing(written).ok()?);
+            let holds =
+                |workspace: &Workspace| ways.iter().any(|way| relative(workspace.path(), way).is_some());
+            let (outer, _) = self.workspaces().find(|(_, workspace)| holds(workspace))?;
+            let message = format!(
+                "the workspace of `{}` is, or is reached through, a path in that of `{outer}`",
+                name.get_ref()
+            );
+            Some(self.at(written, message).help("give them the same folder, or separate ones"))
+        };
+        self.file.bots.iter().filter_map(problem).collect()
+    }
+
+    /// A server runs with the operator's secrets, so no bot may be able to change it.
+    pub(super) fn programs_in_workspaces(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for connection in self.file.connections.values() {
+            for (index, word) in connection.command.iter().enumerate() {
+                let expanded = super::secrets::expand_plain(word.get_ref());
+                let value = expanded
+                    .split_once('=')
+                    .filter(|(flag, _)| flag.starts_with('-'))
+                    .map_or(&*expanded, |(_, value)| value);
+                let path = PathBuf::from(self.command_word(value, index == 0));
+                let before = index
+                    .checked_sub(1)
+                    .and_then(|index| connection.command.get(index))
+                    .map(|word| word.get_ref().as_str());
+                // A folder is usually what a server serves, unless a launcher is told to run it.
+                let is_project = matches!(
+                    before,
+                    Some(
+                        "--directory"
+                            | "--project"
+                            | "--from"
+                            | "--prefix"
+                            | "--package"
+                            | "node"
+                            | "python"
+                            | "python3"
+                    )
+                );
+                let is_script = path.extension().is_some_and(|end| {
+                    ["js", "mjs", "cjs", "ts", "py", "sh", "rb", "jar"].iter().any(|known| end == *known)
+                });
+                let is_executable = path.metadata().is_ok_and(|found| {
+                    found.is_file() && std::os::unix::fs::MetadataExt::mode(&found) & 0o111 != 0
+                });
+                let place = match path {
+                    path if path.is_absolute() => Some(path).filter(|_| {
+                        index <= 1 && !is_folder(value, self) || is_project || is_script || is_executable
+                    }),
+                    name if index == 0 => std::env::var_os("PATH").and_then(|all| {
+                        std::env::split_paths(&all)
+                            .filter(|folder| folder.is_absolute())
+                            .map(|folder| folder.join(&name))
+                            .find(|path| path.is_file())
+                    }),
+                    _ => None,
+                };
+                let is_in_workspace =
+                    value.starts_with("${workspace}/") && (index == 0 || is_script || is_project);
+                let owner = self.workspaces().find(|(_, workspace)| {
+                    let can_change = |way: &PathBuf| {
+                        way.strip_prefix(workspace.path())
+                            .is_ok_and(|inside| !inside.iter().any(|name| name == FOLDER))
+                    };
+                    is_in_workspace
+                        || place.iter().flat_map(|place| ways_to(place)).any(|way| can_change(&way))
+                });
+                problems.extend(owner.map(|(bot, _)| {
+                    self.at(word, format!("this program is in the workspace of `{bot}`, who could change it and so get its secrets"))
+                        .help(format!("move it out of the workspace, or into `{FOLDER}`"))
+                }));
+            }
+        }
+        problems
+    }
+}
+
+fn is_folder(word: &str, config: &Config) -> bool {
+    config.absolute(word).is_dir()
+}
+
+/// A path with its links resolved, as far as it exists.
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match path.parent().zip(path.file_name()) {
+        Some((parent, name)) => real(parent).join(name),
+        None => path.to_owned(),
+    })
+}
+
+/// Where a path really is, and where each link is that leads there. Whoever can change one of these chooses it.
+fn ways_to(path: &Path) -> Vec<PathBuf> {
+    let (mut ways, mut left) = (vec![real(path)], vec![path.to_owned()]);
+    while let Some(path) = left.pop().filter(|_| ways.len() < 64) {
+        for link in path.ancestors() {
+            let (Ok(target), Some(parent), Some(name)) = (link.read_link(), link.parent(), link.file_name())
+            else {
+                continue;
+            };
+            ways.push(real(parent).join(name));
+            left.push(real(parent).join(target));
+        }
+    }
+    ways
+}
+
+/// The path from `root` to something strictly inside it.
+fn relative(root: &Path, path: &Path) -> Option<String> {
+    Some(path.strip_prefix(root).ok()?.to_string_lossy().into_owned()).filter(|inside| !inside.is_empty())
+}

@@ -1,0 +1,250 @@
+//! Someone else's MCP server as a provider.
+
+mod foreign;
+mod handler;
+mod process;
+mod session;
+
+use std::{
+    any::Any,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use foreign::Sanitizer;
+use noodle::{Activation, Arguments, Context, Manifest, Provider, Tool, ToolResult};
+use noodle_broker::{Status, Upstream};
+use parking_lot::Mutex;
+use session::Session;
+use tokio_util::sync::CancellationToken;
+
+/// A first start may have to download the server.
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// One bot's process or session of a server. It starts on demand, and again after it has died.
+pub struct Connection {
+    this: Weak<Self>,
+    name: String,
+    endpoint: Arc<Endpoint>,
+    sanitizer: Sanitizer,
+    on_change: Box<dyn Fn() + Send + Sync>,
+    /// Locked while a session is opened, so that callers at the same time share the attempt.
+    session: tokio::sync::Mutex<Option<Arc<Session>>>,
+    known: Mutex<Known>,
+    closed: CancellationToken,
+}
+
+/// What a [`Connection`] is made from.
+pub struct ConnectionOptions {
+    /// The provider's id.
+    pub name: String,
+    /// Where the server is.
+    pub endpoint: Endpoint,
+    /// Whether to keep the resource marks and checks in the server's own schemas.
+    pub declared: bool,
+    /// Values to blot out of everything that the server says.
+    pub secrets: Vec<String>,
+    /// Called when the status or the tools have changed.
+    pub on_change: Box<dyn Fn() + Send + Sync>,
+}
+
+/// Where a server is.
+pub enum Endpoint {
+    /// A program that speaks on standard input and output. The function prepares each start, and may block.
+    Process(Box<dyn Fn() -> Result<Launch, String> + Send + Sync>),
+    /// Streamable HTTP.
+    Http {
+        /// The server's address.
+        url: String,
+        /// Sent with every request. Redirects are not followed, so they reach no other host.
+        headers: Vec<(String, String)>,
+    },
+}
+
+/// A process that is ready to start.
+pub struct Launch {
+    /// Its command, with its whole environment.
+    pub command: std::process::Command,
+    /// Kept until it has ended.
+    pub guard: Box<dyn Any + Send>,
+}
+
+#[derive(Clone, PartialEq)]
+struct Known {
+    status: Status,
+    tools: Vec<Tool>,
+    instructions: String,
+    attempts: u64,
+}
+
+impl Connection {
+    /// A connection that has not started.
+    pub fn new(options: ConnectionOptions) -> Arc<Self> {
+        let ConnectionOptions { name, endpoint, declared, mut secrets, on_change } = options;
+        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Arc::new_cyclic(|this| Self {
+            this: this.clone(),
+            sanitizer: Sanitizer { server: name.clone(), declared, secrets },
+            name,
+            endpoint: Arc::new(endpoint),
+            on_change,
+            session: tokio::sync::Mutex::default(),
+            known: Mutex::new(Known {
+                status: Status::New,
+                tools: Vec::new(),
+                instructions: String::new(),
+                attempts: 0,
+            }),
+            closed: CancellationToken::new(),
+        })
+    }
+
+    async fn session(&self) -> Option<Arc<Session>> {
+        let attempts = self.known.lock().attempts;
+        let mut slot = self.session.lock().await;
+        if let Some(session) = slot.as_ref().filter(|session| session.is_alive()) {
+            return Some(session.clone());
+        }
+        if self.known.lock().attempts != attempts {
+            return None;
+        }
+        *slot = None;
+        let open = async {
+            let session = Arc::new(Session::open(&self.endpoint, &self.sanitizer).await?);
+            Ok((session.list().await?, session))
+        };
+        let opened = self.closed.run_until_cancelled(tokio::time::timeout(START_TIMEOUT, open)).await?;
+        let opened = opened
+            .unwrap_or_else(|_| Err(format!("it gave no tool list in {} seconds", START_TIMEOUT.as_secs())));
+        self.known.lock().attempts += 1;
+        match opened {
+            Ok((tools, session)) => {
+                self.learn(Ok(tools), &session.instructions());
+                tokio::spawn(follow_changes(self.this.clone(), &session));
+                Some(slot.insert(session).clone())
+            }
+            Err(reason) => {
+                self.learn(Err(reason), "");
+                None
+            }
+        }
+    }
+
+    fn learn(&self, tools: Result<Vec<serde_json::Value>, String>, instructions: &str) {
+        let (status, tools) = match tools {
+            Ok(tools) => {
+                (Status::Listed, tools.into_iter().filter_map(|tool| self.sanitizer.tool(tool)).collect())
+            }
+            Err(reason) => (Status::Down(self.sanitizer.text(&reason)), Vec::new()),
+        };
+        let mut known = self.known.lock();
+        let now = Known {
+            status,
+            tools,
+            instructions: self.sanitizer.text(instructions),
+            attempts: known.attempts,
+        };
+        let has_changed = std::mem::replace(&mut *known, now) != *known;
+        drop(known);
+        if has_changed {
+            (self.on_change)();
+        }
+    }
+
+    fn tool(&self, name: &str) -> Option<Tool> {
+        self.known.lock().tools.iter().find(|tool| tool.name == name).cloned()
+    }
+}
+
+/// Reads the list again each time that the server says it has changed, for as long as the session lives.
+fn follow_changes(
+    connection: Weak<Connection>,
+    session: &Arc<Session>,
+) -> impl Future<Output = Option<()>> + use<> {
+    let (mut announcements, session) = (session.announcements(), Arc::downgrade(session));
+    async move {
+        loop {
+            announcements.changed().await.ok()?;
+            let session = session.upgrade()?;
+            let listed = tokio::time::timeout(START_TIMEOUT, session.list()).await;
+            let listed =
+                listed.unwrap_or_else(|_| Err("it announced new tools, but did not list them".into()));
+            let failed = listed.is_err();
+            connection.upgrade().filter(|_| session.is_alive())?.learn(listed, &session.instructions());
+            if failed {
+                session.close().await;
+            }
+            drop(session);
+            // A server that announces without end costs a few lists a second.
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Provider for Connection {
+    fn manifest(&self) -> Manifest {
+        Manifest {
+            instructions: self.known.lock().instructions.clone(),
+            activation: Activation::Granted { kind: "connection".into(), id: self.name.clone() },
+            ..Manifest::new(&self.name, format!("The tools of the {} server.", self.name))
+        }
+    }
+
+    fn tools(&self) -> Vec<Tool> {
+        self.known.lock().tools.clone()
+    }
+
+    async fn call(self: Arc<Self>, tool: &str, arguments: Arguments, context: Context) -> ToolResult {
+        let running =
+            self.session.try_lock().ok().and_then(|slot| slot.clone()).filter(|session| session.is_alive());
+        let session = match running {
+            Some(session) => session,
+            None => {
+                let checked_against = self.tool(tool);
+                let Some(session) = self.session().await else {
+                    return ToolResult::error(format!(
+                        "The {} server does not start, so the call was not made. Tell the operator.",
+                        self.name
+                    ));
+                };
+                if self.tool(tool) != checked_against {
+                    return ToolResult::error(
+                        "The server started again with other tools, so the call was not made. List the tools.",
+                    );
+                }
+                // Starting takes time, in which the permission may have gone.
+                if let Err(refusal) = context.authorize().await {
+                    return refusal.into();
+                }
+                session
+            }
+        };
+        match session.call(tool, arguments.value(), &context).await {
+            Ok(result) => self.sanitizer.result(result),
+            Err(reason) => {
+                ToolResult::error(self.sanitizer.text(&format!("The {} server failed: {reason}", self.name)))
+            }
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl Upstream for Connection {
+    fn status(&self) -> Status {
+        self.known.lock().status.clone()
+    }
+
+    async fn start(&self) {
+        if self.status() != Status::Listed {
+            self.session().await;
+        }
+    }
+
+    async fn close(&self) {
+        self.closed.cancel();
+        if let Some(session) = self.session.lock().await.take() {
+            session.close().await;
+        }
+    }
+}

@@ -1,0 +1,297 @@
+//! One life of a server: from its handshake to its end.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use noodle::Context;
+use parking_lot::Mutex;
+use rmcp::{
+    Peer, RoleClient, ServiceError,
+    model::{
+        CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, InputRequest,
+        InputRequiredResult, ListToolsRequest, PaginatedRequestParams, ProgressToken, ProtocolVersion,
+        RequestId, ServerResult, SubscriptionFilter,
+    },
+    service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RunningService},
+    transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
+};
+use serde_json::Value;
+use tokio::sync::watch;
+
+use super::{
+    Endpoint, Sanitizer,
+    handler::{Handler, Inbox},
+    process::Process,
+};
+use crate::{MAX_MESSAGE_BYTES, wire::ClientWire};
+
+const MAX_PAGES: usize = 1000;
+const MAX_TOOLS: usize = 10_000;
+/// How often one call may come back for input.
+const MAX_ROUNDS: usize = 32;
+
+pub(super) struct Session {
+    peer: Peer<RoleClient>,
+    service: Mutex<Option<RunningService<RoleClient, Handler>>>,
+    inbox: Arc<Inbox>,
+    /// Made before the handshake, so that no announcement is missed.
+    announcements: watch::Receiver<()>,
+    process: Option<Process>,
+    /// The address, which errors must not repeat: it may hold a token.
+    url: Option<reqwest::Url>,
+}
+
+impl Session {
+    /// Tries the current revision and falls back. An old server may die of the probe, so it gets a second start.
+    pub async fn open(endpoint: &Arc<Endpoint>, sanitizer: &Sanitizer) -> Result<Self, String> {
+        let either = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::V_2026_07_28],
+            legacy_version: Some(ProtocolVersion::V_2025_11_25),
+        };
+        let session = match Self::open_as(endpoint, sanitizer, either).await {
+            Ok(session) => session,
+            Err(_) => Self::open_as(endpoint, sanitizer, ClientLifecycleMode::Initialize).await?,
+        };
+        session.subscribe();
+        Ok(session)
+    }
+
+    async fn open_as(
+        endpoint: &Arc<Endpoint>,
+        sanitizer: &Sanitizer,
+        mode: ClientLifecycleMode,
+    ) -> Result<Self, String> {
+        let (sender, announcements) = watch::channel(());
+        let inbox =
+            Arc::new(Inbox { calls: Mutex::default(), announcements: sender, sanitizer: sanitizer.clone() });
+        let handler = Handler(inbox.clone());
+        let (service, process, url) = match &**endpoint {
+            Endpoint::Http { url, headers } => {
+                let url =
+                    reqwest::Url::parse(url).map_err(|error| format!("its `url` is malformed: {error}"))?;
+                let service = handler.serve_with_lifecycle(http(&url, headers)?, mode).await;
+                (service.map_err(|error| without_url(&error, Some(&url)))?, None, Some(url))
+            }
+            Endpoint::Process(_) => {
+                let endpoint = endpoint.clone();
+                let launch = tokio::task::spawn_blocking(move || match &*endpoint {
+                    Endpoint::Process(prepare) => prepare(),
+                    Endpoint::Http { .. } => Err("it is not a process".into()),
+                });
+                let (process, output, input) =
+                    Process::start(launch.await.map_err(|error| error.to_string())??)?;
+                match handler.serve_with_lifecycle(ClientWire::new(output, input), mode).await {
+                    Ok(service) => (service, Some(process), None),
+                    Err(error) => return Err(process.obituary(sanitizer).await.unwrap_or(error.to_string())),
+                }
+            }
+        };
+        Ok(Self {
+            peer: service.peer().clone(),
+            service: Mutex::new(Some(service)),
+            inbox,
+            announcements,
+            process,
+            url,
+        })
+    }
+
+    /// From 2026-07-28 a server tells of new tools only those who listen.
+    fn subscribe(&self) {
+        let Some(info) = self.peer.peer_info() else { return };
+        let announces =
+            info.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
+        if !announces || info.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str() {
+            return;
+        }
+        let (peer, inbox) = (self.peer.clone(), Arc::downgrade(&self.inbox));
+        tokio::spawn(async move {
+            while let Ok(mut subscription) =
+                peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await
+            {
+                // The first time, it covers what changed before the subscription began.
+                loop {
+                    inbox.upgrade()?.announcements.send_replace(());
+                    let Ok(Some(_)) = subscription.next().await else { break };
+                }
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+            Some(())
+        });
+    }
+
+    pub fn is_alive(&self) -> bool {
+        !self.peer.is_transport_closed()
+    }
+
+    pub fn announcements(&self) -> watch::Receiver<()> {
+        self.announcements.clone()
+    }
+
+    pub fn instructions(&self) -> String {
+        self.peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default()
+    }
+
+    /// Every page of the tool list.
+    pub async fn list(&self) -> Result<Vec<Value>, String> {
+        let (mut tools, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
+        loop {
+            let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
+            let mut page = self.request(ClientRequest::ListToolsRequest(request), None).await?;
+            tools.append(
+                page.get_mut("tools").and_then(Value::as_array_mut).ok_or("its tool list has no `tools`")?,
+            );
+            cursor = page
+                .get("nextCursor")
+                .and_then(Value::as_str)
+                .filter(|next| !next.is_empty())
+                .map(str::to_owned);
+            match &cursor {
+                _ if tools.len() > MAX_TOOLS || cursors.len() > MAX_PAGES => {
+                    return Err(format!("it lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages"));
+                }
+                Some(next) if !cursors.insert(next.clone()) => {
+                    return Err("its tool list never ends: a cursor repeats".into());
+                }
+                Some(_) => {}
+                None => return Ok(tools),
+            }
+        }
+    }
+
+    /// Calls a tool. It is sent again only where the server asks for that, with the input that it wanted.
+    pub async fn call(&self, tool: &str, arguments: &Value, context: &Context) -> Result<Value, String> {
+        let (mut state, mut answers) = (None, None);
+        for _ in 0..MAX_ROUNDS {
+            let mut params = CallToolRequestParams::new(tool.to_owned());
+            (params.arguments, params.request_state, params.input_responses) =
+                (arguments.as_object().cloned(), state, answers);
+            let result = self
+                .request(ClientRequest::CallToolRequest(CallToolRequest::new(params)), Some(context))
+                .await?;
+            match result.get("resultType").and_then(Value::as_str) {
+                None | Some("complete") if result.is_object() => return Ok(result),
+                Some("input_required") => {}
+                _ => return Err("its answer is not a tool's result.".into()),
+            }
+            let wanted: InputRequiredResult =
+                serde_json::from_value(result).map_err(|error| error.to_string())?;
+            (state, answers) = (wanted.request_state, None);
+            for (key, request) in wanted.input_requests.into_iter().flatten() {
+                let InputRequest::Elicitation(question) = request else {
+                    return Err("it wants sampling or roots, which are not offered.".into());
+                };
+                let answer = self
+                    .inbox
+                    .ask(context, question.params)
+                    .await
+                    .map_err(|error| format!("it needs input. {error}"))?;
+                answers.get_or_insert_default().insert(key, answer);
+            }
+            if answers.is_none() {
+                tokio::time::sleep(Duration::from_millis(250)).await;
+                context.authorize().await.map_err(|refusal| refusal.message)?;
+            }
+        }
+        Err(format!("it asked for input more than {MAX_ROUNDS} times."))
+    }
+
+    async fn request(&self, request: ClientRequest, context: Option<&Context>) -> Result<Value, String> {
+        let answer = async {
+            let handle =
+                self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+            let mut flight = InFlight {
+                session: self,
+                token: handle.progress_token.clone(),
+                unanswered: Some(handle.id.clone()),
+            };
+            self.inbox.calls.lock().extend(context.map(|context| (flight.token.clone(), context.clone())));
+            let answer = handle.await_response().await;
+            flight.unanswered = None;
+            answer
+        };
+        match answer.await {
+            Ok(ServerResult::CustomResult(result)) => Ok(result.0),
+            Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
+            Err(ServiceError::McpError(error)) => Err(error.message.into_owned()),
+            Err(error) => {
+                let cause = match &self.process {
+                    Some(_) if context.is_some() => "it ended".to_owned(),
+                    Some(process) => {
+                        process.obituary(&self.inbox.sanitizer).await.unwrap_or(error.to_string())
+                    }
+                    None => without_url(&error, self.url.as_ref()),
+                };
+                let consequence = ". The call may have happened, and was not repeated. The next one tries the server again.";
+                Err(if context.is_some() { cause + consequence } else { cause })
+            }
+        }
+    }
+
+    pub async fn close(&self) {
+        let service = self.service.lock().take();
+        let ends = async {
+            if let Some(mut service) = service {
+                let _ = service.close_with_timeout(Duration::from_secs(1)).await;
+            }
+        };
+        tokio::join!(
+            ends,
+            futures_util::future::OptionFuture::from(self.process.as_ref().map(Process::stop))
+        );
+    }
+}
+
+/// Tells the server when nobody waits for a request any more.
+struct InFlight<'a> {
+    session: &'a Session,
+    token: ProgressToken,
+    unanswered: Option<RequestId>,
+}
+
+impl Drop for InFlight<'_> {
+    fn drop(&mut self) {
+        self.session.inbox.calls.lock().retain(|(token, _)| *token != self.token);
+        if let Some((id, runtime)) = self.unanswered.take().zip(tokio::runtime::Handle::try_current().ok()) {
+            let peer = self.session.peer.clone();
+            runtime.spawn(async move {
+                peer.notify_cancelled(CancelledNotificationParam::new(Some(id), None)).await
+            });
+        }
+    }
+}
+
+fn http(
+    url: &reqwest::Url,
+    headers: &[(String, String)],
+) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+    config.custom_headers = HashMap::new();
+    for (name, value) in headers {
+        let malformed = || format!("the header {name:?} has a character that HTTP does not allow");
+        let mut value = reqwest::header::HeaderValue::from_str(value).map_err(|_| malformed())?;
+        value.set_sensitive(true);
+        config.custom_headers.insert(name.parse().map_err(|_| malformed())?, value);
+    }
+    (config.max_sse_event_size, config.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
+    config.max_concurrent_requests = 1024;
+    let client = reqwest::Client::builder()
+        .redirect(reqwest::redirect::Policy::none())
+        .connect_timeout(Duration::from_secs(15));
+    Ok(StreamableHttpClientTransport::with_client(client.build().map_err(|error| error.to_string())?, config))
+}
+
+/// An error and its deepest cause, naming the server's host but not the rest of its address.
+fn without_url(error: &dyn std::error::Error, url: Option<&reqwest::Url>) -> String {
+    let mut text = error.to_string();
+    if let Some(cause) = std::iter::successors(error.source(), |cause| cause.source()).last() {
+        text = format!("{text}: {cause}");
+    }
+    url.map_or(text.clone(), |url| text.replace(url.as_str(), url.host_str().unwrap_or_default()))
+        .chars()
+        .take(1000)
+        .collect()
+}

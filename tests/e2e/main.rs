@@ -1,0 +1,11 @@
+//! End-to-end tests, through the programs and real clients.
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::indexing_slicing,
+    reason = "these fail the test"
+)]
+
+mod harness;
+mod raw_client;
