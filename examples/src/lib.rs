@@ -13,3 +13,7 @@ struct Authoring;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/marks.md")]
 struct Marks;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

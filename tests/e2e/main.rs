@@ -9,3 +9,16 @@
 
 mod harness;
 mod raw_client;
+mod agent;
+mod approvals;
+mod configuration;
+mod connections;
+mod conversations;
+mod live_changes;
+mod official_clients;
+mod record;
+mod reliability;
+mod rules;
+mod serve;
+mod skills;
+mod docs;

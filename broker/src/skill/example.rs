@@ -1,5 +1,6 @@
 //! An example command for a tool, with values that its schema accepts and its bot may use.
 
+use noodle_policy::Source;
 use noodle_schemas::{Access, Mark, Object};
 use serde_json::{Value, json};
 
@@ -12,14 +13,16 @@ use crate::{
 pub(super) fn command(tool: &CatalogTool, flags: &[Flag<'_>], limits: Option<&Limits<'_>>) -> String {
     let sampler = Sampler { tool, limits };
     let mut words = vec!["messenger tool".to_owned(), tool.manifest().id.clone(), tool.command_name()];
+    // The view merges the variants of a root enum, and the example is of the first.
+    let variant =
+        branches(&tool.declared().input_schema).next().and_then(|first| first.get("required")?.as_array());
     for flag in flags {
         let pointer = format!("/{}", escape(flag.parameter));
-        let is_marked = tool
-            .policy()
-            .marks()
-            .iter()
-            .any(|site| site.required && site.pointer.split(',').any(|at| at == pointer));
-        if !flag.required && !is_marked {
+        let is_marked = tool.policy().marks().iter().any(|site| site.required && site.pointer == pointer);
+        if !flag.required
+            && !is_marked
+            && variant.is_none_or(|names| names.iter().all(|name| name != flag.parameter))
+        {
             continue;
         }
         let values = match sampler.sample(flag.schema, &pointer, 0) {
@@ -107,10 +110,15 @@ impl Sampler<'_> {
 
     /// The mark on an argument and, if the argument is one part of a composite id, which.
     fn mark_at(&self, pointer: &str) -> Option<(&Mark, Option<usize>)> {
-        self.tool.policy().marks().iter().find_map(|site| {
-            let part = site.pointer.split(',').position(|at| at == pointer)?;
-            Some((&site.mark, site.pointer.contains(',').then_some(part)))
-        })
+        let policy = self.tool.policy();
+        let mark_of =
+            |pointer: &str| policy.marks().iter().find(|site| site.pointer == pointer).map(|site| &site.mark);
+        let composite = policy.checks().find_map(|check| {
+            let Source::Mark { pointer: parts } = check.source() else { return None };
+            let part = parts.split(' ').position(|part| part == pointer)?;
+            Some((mark_of(parts.rsplit_once(' ')?.1)?, Some(part)))
+        });
+        composite.or_else(|| Some((mark_of(pointer)?, None)))
     }
 
     fn allowed(&self, mark: &Mark, part: Option<usize>) -> Option<Value> {

@@ -18,7 +18,11 @@ pub(super) fn quoted(text: &str) -> String {
 pub(super) fn yaml_string(text: &str) -> String {
     let plain = text.replace(|c: char| visible(c.encode_utf8(&mut [0; 4])).len() != c.len_utf8(), " ");
     let plain = plain.split_whitespace().collect::<Vec<_>>().join(" ");
-    serde_json::Value::from(plain).to_string().replace("---", "-\\u002d\\u002d").replace("!`", "!\\u0060")
+    serde_json::Value::from(plain)
+        .to_string()
+        .replace("---", "-\\u002d\\u002d")
+        .replace("!`", "\\u0021`")
+        .replace("`!", "`\\u0021")
 }
 
 pub(super) fn first_sentence(text: &str) -> &str {

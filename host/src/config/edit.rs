@@ -107,27 +107,22 @@ pub fn remove(
     while let Some(index) = position(entries) {
         // Comments hang on the entry that follows them, so they are handed on.
         let mut removed = entries.remove(index);
-        let around = prefix(&removed).to_owned() + &take_suffix(&mut removed);
-        let comments = around.rsplit_once('\n').map_or("", |(comments, _)| comments);
-        let before_next = |next: &str| match (comments.contains('#'), next.contains('\n')) {
-            (true, true) => format!(
-                "{comments}{}",
-                if next.trim_start_matches(' ').starts_with('#') {
-                    format!("\n{next}")
-                } else {
-                    next.to_owned()
-                }
-            ),
-            (false, true) => next.to_owned(),
-            (_, false) if around.contains('\n') || index == 0 => around.clone(),
-            (_, false) => next.to_owned(),
+        let (around, suffix) = (prefix(&removed).to_owned(), take_suffix(&mut removed));
+        let before_next = |next: &str| match (around.rsplit_once('\n'), next.split_once('\n')) {
+            // Its line goes, unless a comment is left on it.
+            (Some((above, _)), Some((rest, _))) if rest.trim().is_empty() => format!("{above}{next}"),
+            (Some(_), _) => format!("{around}{}", next.trim_start()),
+            (None, None) if index == 0 => around.clone(),
+            (None, _) => next.to_owned(),
         };
         match entries.get_mut(index) {
             Some(next) => {
-                let joined = before_next(prefix(next));
+                let joined = before_next(&(suffix + prefix(next)));
                 next.decor_mut().set_prefix(joined);
             }
-            None => entries.set_trailing(before_next(entries.trailing().as_str().unwrap_or_default())),
+            None => {
+                entries.set_trailing(before_next(&(suffix + entries.trailing().as_str().unwrap_or_default())))
+            }
         }
     }
     Ok(entries.len() < before)

@@ -1,0 +1,224 @@
+//! `noodle run` and `messenger`: what an agent can and cannot do.
+
+use std::process::Stdio;
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::{
+    harness::{Background, MESSENGER, NOODLE, Project, Ran, wait_for},
+    raw_client::{CURRENT, LEGACY, RawClient, refusal, text},
+};
+
+#[test]
+fn messenger_and_noodle_tool_give_the_same_answers() {
+    let project = Project::new();
+    project.write("a", "one\ntwo\n").write(".env", "secret");
+    for (words, status, expected) in [
+        ("", 0, "files  Read, search"),
+        ("files", 0, "move     Move or rename"),
+        ("files grep --help", 0, "--ignore-case"),
+        ("files read --path a --start-line 2", 0, "two\n"),
+        ("files read --path=a --start_line=2 --json", 0, r#"{"content":[{"type":"text","text":"two\n"}]}"#),
+        ("files grep --input '{\"path\": \"a\"}' --pattern '-*TWO' --ignore-case", 0, "a:2:two"),
+        ("files read --input - <<< '{\"path\": \"a\", \"end_line\": 1}'", 0, "one\n"),
+        ("files read --path .env", 1, "hidden"),
+        ("files read", 1, "path"),
+        ("files nothing", 1, "no tool"),
+        ("nobody", 1, "no provider"),
+        ("files read --pth a", 2, "--path"),
+        ("files read --path a --path b", 2, "multiple times"),
+        ("files read --path a --start-line two", 2, "whole number"),
+        ("files read --path a --input '{\"path\": \"b\"}'", 2, "both"),
+        ("files read --input '[1'", 2, "JSON object"),
+    ] {
+        let (inside, outside) = (
+            project.agent(&format!("messenger tool {words}")),
+            project.shell(&format!("noodle tool {words}")),
+        );
+        inside.expect(status, &[expected]);
+        let as_operator = |text: &str| text.replace("messenger tool", "noodle tool");
+        assert_eq!(
+            (outside.status, outside.stdout, outside.stderr),
+            (status, as_operator(&inside.stdout), as_operator(&inside.stderr))
+        );
+    }
+}
+
+#[test]
+fn a_picture_goes_to_a_file_whose_path_is_printed() {
+    let project = Project::new();
+    project
+        .write("picture", b"\x89PNG\r\n\x1a\n\0\xff")
+        .agent("f=$(messenger tool files read --path picture) && cmp picture $f && echo $f")
+        .expect(0, &[".png\n"]);
+}
+
+#[test]
+fn progress_shows_on_a_terminal_and_nowhere_else() {
+    let project = Project::new();
+    project.run("conversation create team --member coder").ok();
+    let call = "messenger tool conversations read --conversation team --wait 1";
+    project
+        .shell(&format!("script -qec 'noodle run -- {call}' /dev/null"))
+        .expect(0, &["[0/1] Waiting for a message\r\x1b[K"]);
+    assert_eq!(project.agent(call).stderr, "");
+}
+
+#[test]
+fn a_wrong_or_retired_token_gets_nothing_and_a_bot_cannot_act_as_another() {
+    let project = Project::with("[bots.other]\nworkspace = '..'");
+    project.write("a", "fine").run("conversation create private --member other").ok();
+    for token in ["", "wrong", "${NOODLE_TOKEN}0"] {
+        let ran = project.agent(&format!(
+            "NOODLE_TOKEN={token} messenger tool files read --path a; NOODLE_TOKEN={token} messenger mcp"
+        ));
+        assert_eq!(ran.expect(1, &["token is wrong"]).stdout, "");
+    }
+    let token = project.agent("echo $NOODLE_TOKEN").ok().trim().to_owned();
+    project.agent(&format!("NOODLE_TOKEN={token} messenger tool")).expect(1, &["retired"]);
+    project.agent("messenger tool --bot other conversations list").expect(2, &[]);
+    project.agent("messenger tool conversations read --conversation private").expect(1, &["no tool"]);
+    Ran::of(project.command(MESSENGER).arg("tool").env_remove("NOODLE_SOCKET")).expect(2, &["noodle run"]);
+}
+
+#[test]
+fn messenger_mcp_serves_the_same_tools_under_the_same_checks() {
+    for revision in [LEGACY, CURRENT] {
+        let project = Project::new();
+        let mut client = RawClient::of(
+            project.write("a", "fine").command(NOODLE).args(["run", "--", "messenger", "mcp"]),
+            revision,
+            json!({}),
+        );
+        assert_eq!(client.tools(), RawClient::new(&project).tools());
+        assert_eq!(text(&client.call("files__read", json!({"path": "a"}))), "fine");
+        assert_eq!(refusal(&client.call("files__read", json!({"path": "../b"}))), "outside_workspace");
+        project.configure("read_only = ['files']");
+        client.notification("notifications/tools/list_changed");
+        client.hang_up();
+        assert_eq!(client.process.status(), Some(0));
+    }
+}
+
+#[test]
+fn the_agents_own_shell_is_confined() {
+    let project = Project::with(
+        "hidden = ['keys/']\nprotected = ['Cargo.lock']\nrun = { read = ['../../shared'], env = ['WANTED', 'GH'] }\n\
+         [connections.github]\ncommand = ['true']\nenv = { TOKEN = '${GH}' }",
+    );
+    for path in
+        [".env", "sub/.env.local", "keys/a", "../home/.ssh/id", "../outside", ".noodle/state/secrets/X"]
+    {
+        project.write(path, "s3cret");
+    }
+    project
+        .write("Cargo.lock", "kept")
+        .write("../shared/note", "shared")
+        .write("../home/.gitconfig", "[user]\nname = A\nemail = a@example.com");
+    project.shell("git init -q; noodle snapshot || true").ok();
+    let agent = |script: &str| {
+        let mut command = project.command(NOODLE);
+        Ran::of(
+            command.args(["run", "--", "bash", "-c", script]).env("HOME", project.path("../home")).envs([
+                ("GH", "s3cret"),
+                ("OTHER", "s3cret"),
+                ("WANTED", "yes"),
+            ]),
+        )
+    };
+    let seen = agent(
+        "env; cat /proc/*/environ /proc/*/cmdline ~/.ssh/id ../outside; grep -r cret . ; cat .noodle/state/secrets/X",
+    );
+    assert!(seen.stdout.contains("WANTED=yes") && !seen.stdout.contains("s3cret"), "{seen:?}");
+    let before = project.configuration();
+    for script in [
+        "echo >> .noodle/noodle.toml",
+        "mv .noodle old",
+        "echo > .noodle/snapshots/files/checks.cel",
+        "echo > Cargo.lock",
+        "echo > .git/hooks/pre-commit",
+        "git config core.hooksPath .",
+        "mv .git old",
+        "echo > .mcp.json",
+        "echo > .envrc",
+        "echo > .claude/settings.json",
+        "echo > .agents/skills/files/SKILL.md",
+        "echo > ../shared/note",
+    ] {
+        agent(&format!("{script} || exit 7")).expect(7, &[]);
+    }
+    assert_eq!(
+        (project.configuration(), project.read("Cargo.lock").unwrap(), project.read(".mcp.json")),
+        (before, "kept".into(), None)
+    );
+    agent("cp ../shared/note new && git add new && git commit -qm 'Add a note' && git log --format='%an %s'")
+        .expect(0, &["A Add a note"]);
+}
+
+#[test]
+fn the_agent_cannot_approve_its_own_call_even_with_the_operators_program() {
+    let project = Project::with(&format!(
+        "run.read = [{NOODLE:?}]\n[[rules]]\nname = 'r'\ntools = ['files/write']\nask = 'true'"
+    ));
+    let script = format!(
+        "id=$(messenger tool files write --path a --content a 2>&1 | grep -o 'a[0-9a-f]\\{{10\\}}' | head -1)
+         {NOODLE} approvals approve $id || {NOODLE} assign coder a b || messenger tool approvals wait --id $id --seconds 0"
+    );
+    project.agent(&script).expect(3, &["Nobody has answered"]);
+    assert_eq!(
+        (project.run("approvals --json").json()[0]["status"].as_str(), project.read("a")),
+        (Some("waiting"), None)
+    );
+}
+
+#[test]
+fn the_exit_status_and_signals_are_passed_on() {
+    let project = Project::new();
+    project.agent("pwd; exit 42").expect(42, &[project.path("").to_str().unwrap()]);
+    project.run("run -- no-such-program").expect(2, &["no-such-program"]);
+    let script = "trap 'exit 9' TERM; touch ready; while :; do sleep 0.05; done";
+    let mut agent =
+        Background(project.command(NOODLE).args(["run", "--", "bash", "-c", script]).spawn().unwrap());
+    wait_for("the agent", || project.read("ready"));
+    agent.signal(Signal::TERM);
+    assert_eq!(agent.status(), Some(9));
+}
+
+#[test]
+fn a_script_copied_from_the_skills_does_a_task_and_is_cut_off_when_it_is_removed() {
+    let project = Project::new();
+    project.run("conversation create team --member coder").ok();
+    project.run("conversation send team Begin").ok();
+    let script = r#"
+        set -e
+        copy() { grep -h "^messenger tool $1 $2\b" .claude/skills/$1/SKILL.md; }
+        for tool in write read edit grep; do eval "$(copy files $tool)"; done
+        for tool in list read attach post; do eval "$(copy conversations $tool)"; done
+        for tool in replace list glob move delete; do eval "$(copy files $tool)"; done
+        eval "$(copy conversations read) --after 3 --wait 600" 2> cut &
+        sleep 1; touch waiting
+        wait $!
+    "#;
+    let mut agent = Background(
+        project
+            .command(NOODLE)
+            .args(["run", "--", "bash", "-c", script])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    wait_for("the task", || {
+        project
+            .read("waiting")
+            .or_else(|| agent.0.try_wait().unwrap().map(|_| panic!("the script ended early")))
+    });
+    project.run("conversation remove team coder").ok();
+    assert_eq!(agent.status(), Some(1));
+    assert!(project.read("cut").unwrap().contains("its result is withheld"), "{:?}", project.read("cut"));
+    project
+        .run("conversation show team")
+        .expect(0, &["coder (bot)", "The work is done.", "file: notes.txt (text/plain, 12 bytes)"]);
+    assert_eq!(project.run("conversation attachment team 2 --out -").ok(), "second draft");
+    assert_eq!(project.log().last().unwrap()["outcome"], "withheld");
+}

@@ -1,0 +1,93 @@
+//! The examples in the documentation.
+//!
+//! A `toml` block whose first line names a file is added to that file. In a `console` block, each `$` line is run,
+//! and must print each line below it, in which `…` stands for anything.
+
+use std::os::unix::fs::PermissionsExt;
+
+use serde_json::json;
+
+use crate::harness::{Project, Ran, blocks, installed, repository};
+
+fn follow(page: &str) {
+    let text = std::fs::read_to_string(repository(page)).unwrap();
+    let (mut script, mut expectations) = (String::new(), Vec::<(i32, Vec<&str>)>::new());
+    for (language, body) in text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {
+        if language == "toml" {
+            let file = body
+                .strip_prefix("# ")
+                .and_then(|rest| rest.split([',', '\n']).next())
+                .expect("a file's name");
+            script += &format!("cat >> {file} <<'END'\n{body}END\n");
+        }
+        for line in body.lines().filter(|_| language == "console") {
+            let Some(command) = line.strip_prefix("$ ") else {
+                expectations.last_mut().unwrap().1.push(line);
+                continue;
+            };
+            script += &format!("{{ {command}\n}} 2>&1; echo \"@@ $?\"\n");
+            expectations.push((
+                command.split_once("# exit ").map_or(0, |(_, status)| status.parse().unwrap()),
+                Vec::new(),
+            ));
+        }
+    }
+    let project = Project::new();
+    let ran = Ran::of(project.command("bash").args(["-c", &(script + "noodle check >&2")]));
+    let mut rest = ran.ok();
+    assert!(!expectations.is_empty());
+    for (status, lines) in expectations {
+        let (output, after) = rest.split_once("@@ ").unwrap();
+        assert!(
+            after.starts_with(&format!("{status}\n")),
+            "{page}: expected exit status {status} from:\n{output}"
+        );
+        for line in lines {
+            let fits = |printed: &str| {
+                line.split('…').try_fold(printed, |left, piece| Some(left.split_once(piece)?.1)).is_some()
+            };
+            assert!(output.lines().any(fits), "{page}: expected {line:?} in:\n{output}");
+        }
+        rest = after;
+    }
+}
+
+#[test]
+fn each_page_does_what_it_shows() {
+    for page in ["agents", "approvals", "configuration", "record", "rules", "workspaces"] {
+        follow(&format!("docs/{page}.md"));
+    }
+}
+
+/// Runs one of the README's blocks in a new repository, with a `claude` that runs this script.
+fn readme(block: usize, claude: &str) -> (Project, Ran) {
+    let project = Project::new();
+    project.write("../bin/claude", format!("#!/bin/bash\n{claude}")).shell("rm -r .noodle; git init -q").ok();
+    std::fs::set_permissions(project.path("../bin/claude"), PermissionsExt::from_mode(0o755)).unwrap();
+    let ran = project
+        .write("notes.txt", "hello")
+        .write(".env", "s3cret")
+        .shell(&format!("PATH=$(realpath ../bin):$PATH\n{}", blocks("README.md", "sh")[block]));
+    (project, ran)
+}
+
+#[test]
+fn the_readme_starts_a_confined_agent() {
+    let (_, ran) = readme(0, "cat .env; messenger tool files read --path notes.txt");
+    assert!(!ran.expect(0, &["hello", "Permission denied"]).stdout.contains("s3cret"));
+}
+
+#[test]
+fn the_readme_puts_a_real_server_behind_noodle_for_a_real_client() {
+    let Some(client) = installed("dist/clients/call.js") else { return };
+    let calls = json!([
+        ["fs__read_text_file", {"path": "notes.txt"}],
+        ["fs__read_text_file", {"path": ".env"}],
+        ["fs__list_directory", {"path": ".."}],
+        ["fs__write_file", {"path": "notes.txt", "content": "gone"}],
+    ]);
+    // What is registered with `mcp add NAME --` is what the official client then starts.
+    let (project, ran) = readme(1, &format!("shift 4; node {client:?} '{calls}' \"$@\" > ../results"));
+    ran.ok();
+    assert_eq!(project.read("../results").unwrap(), "hello\nhidden\noutside_workspace\napproval_required\n");
+}
