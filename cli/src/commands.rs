@@ -1,5 +1,6 @@
 //! The command line of `noodle`. Each command's flags and work are in its own file.
 
+mod add;
 mod approvals;
 mod cases;
 mod check;
@@ -46,6 +47,8 @@ enum Command {
     Init,
     /// Load, connect, compile and lint everything
     Check,
+    /// Put an MCP server behind Noodle: reach it, mark it, pin it and grant it
+    Add(add::Add),
     /// Run an agent, confined to its workspace, with its skills and `messenger`
     Run(run::Run),
     /// Serve a bot's tools as MCP on standard input and output
@@ -102,6 +105,7 @@ impl CommandLine {
         match command {
             Command::Init => init::run(config.as_deref()),
             Command::Check => check::run(&app()?, json).await,
+            Command::Add(add) => add.run(&app()?, json).await,
             Command::Run(run) => run.run(&app()?).await,
             Command::Serve(bot) => serve::run(&app()?, &bot).await,
             Command::Tool(tool) => tool.run(&app()?, json).await,

@@ -1,6 +1,7 @@
 //! The ready-made [`Host`](noodle_broker::Host): permissions from `noodle.toml`, followed as it is edited, and a
 //! store for conversations, approvals and the record.
 
+pub mod add;
 pub mod cases;
 pub mod config;
 mod layout;

@@ -1,6 +1,7 @@
 //! The operator's terms for someone else's server: a connection's own marks, on top of its preset's.
 
 mod apply;
+pub mod lint;
 pub mod presets;
 
 pub use apply::{Applied, Fits};
@@ -94,6 +95,11 @@ impl Terms {
 
     pub(crate) fn table(&self) -> &Connection {
         &self.own.table
+    }
+
+    /// Whether its tools are meant to have marks, so that one without any is withheld.
+    pub(crate) fn has_marks(&self) -> bool {
+        self.own.table.declared || self.layers().any(|layer| !layer.marks.is_empty())
     }
 
     pub(crate) fn ignore_case(&self) -> impl Iterator<Item = &String> {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use noodle::json;
 use noodle_broker::Status;
-use noodle_host::{Problem, config::Config};
-use noodle_schemas::{Mark, visible};
+use noodle_host::{Problem, config::Config, overlay::lint};
+use noodle_schemas::visible;
 
 use crate::{
     app::{App, Purpose, Surveyed},
@@ -75,6 +75,9 @@ impl Findings {
                 .into_iter()
                 .map(|problem| (problem.to_string(), problem)),
         );
+        found
+            .warnings
+            .extend(surveyed.iter().flat_map(|own| lint::unmarked_parameters(config, &own.catalog)));
         if found.down.is_empty() {
             found.warnings.extend(unused_kinds(config, surveyed));
         }
@@ -107,9 +110,15 @@ fn unused_kinds(config: &Config, surveyed: &[Surveyed]) -> Vec<String> {
     let tools = || surveyed.iter().flat_map(|own| own.catalog.tools());
     let is_used = |kind: &str| {
         tools().any(|tool| {
-            tool.policy().marks().iter().any(|site| matches!(&site.mark, Mark::Resource { kind: own } | Mark::Url { kind: own } if own == kind))
-                || tool.declared().resource_list().is_ok_and(|list| list.is_some_and(|list| list.kind == kind))
-                || tool.policy().checks().any(|check| check.cel().contains("assigned(") && check.cel().contains(kind))
+            lint::kinds(tool.policy()).any(|own| own == kind)
+                || tool
+                    .declared()
+                    .resource_list()
+                    .is_ok_and(|list| list.is_some_and(|list| list.kind == kind))
+                || tool
+                    .policy()
+                    .checks()
+                    .any(|check| check.cel().contains("assigned(") && check.cel().contains(kind))
         })
     };
     config

@@ -1,57 +1,17 @@
 //! `${NAME}` in a connection: a value from the environment, or from `state/secrets/NAME`.
 
-use std::{collections::BTreeSet, path::Path};
+mod spot;
+
+use std::{
+    collections::BTreeSet,
+    path::{Path, PathBuf},
+};
+
+use spot::{MIN_SECRET_BYTES, is_written_out, sounds_secret};
+pub(crate) use spot::{find, named_words};
 
 use super::{Config, Connection};
 use crate::{Layout, Problem, layout::write_atomically, problem::Source};
-
-/// Anything shorter would be blotted out of ordinary text too.
-const MIN_SECRET_BYTES: usize = 6;
-
-/// Whether a variable, header or flag of this name holds a secret.
-pub fn sounds_secret(name: &str) -> bool {
-    let name = name.to_ascii_uppercase();
-    let mut words = name.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    let is_about_one = words
-        .clone()
-        .next_back()
-        .is_some_and(|last| ["FILE", "PATH", "DIR", "URL", "ID", "TYPE", "MODE"].contains(&last));
-    let ends = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "APIKEY", "CREDENTIALS", "AUTHORIZATION", "COOKIE"];
-    !is_about_one
-        && words.any(|word| {
-            ["KEY", "PAT", "PASS", "AUTH", "DSN"].contains(&word)
-                || ends.iter().any(|end| word.ends_with(end))
-        })
-}
-
-/// Whether a value has a secret written out in it, given the name that it goes by.
-pub fn is_written_out(name: &str, value: &str) -> bool {
-    let address = value.split_once("://").map(|(_, rest)| rest);
-    let password = address
-        .and_then(|rest| rest.split('/').next()?.rsplit_once('@')?.0.split_once(':'))
-        .map(|(_, password)| password);
-    let query =
-        address.and_then(|rest| rest.split_once('?')).into_iter().flat_map(|(_, query)| query.split('&'));
-    let is_literal = |value: &str| !value.contains("${") && value.len() >= MIN_SECRET_BYTES;
-    (sounds_secret(name) && is_literal(value) && !value.starts_with(['/', '~', '.']))
-        || password.is_some_and(|password| !password.contains("${"))
-        || query
-            .filter_map(|pair| pair.split_once('='))
-            .any(|(key, value)| sounds_secret(key) && is_literal(value))
-}
-
-/// The name and value of each word of a command: `--token=X` and `--token X` both give `--token` and `X`.
-pub fn named_words<'a>(command: &[&'a str]) -> Vec<(&'a str, &'a str)> {
-    let flags = std::iter::once("").chain(
-        command.iter().map(|word| if word.starts_with('-') && !word.contains('=') { word } else { "" }),
-    );
-    let named = |(flag, word): (&'a str, &&'a str)| match word.split_once('=') {
-        Some(pair) if !pair.0.contains("://") => pair,
-        _ if word.starts_with('-') => ("", *word),
-        _ => (flag, *word),
-    };
-    flags.zip(command).map(named).collect()
-}
 
 /// The file is committed, and bots can read it.
 pub(super) fn written_out(source: &Source, connection: &Connection) -> Vec<Problem> {
@@ -72,20 +32,26 @@ pub(super) fn written_out(source: &Source, connection: &Connection) -> Vec<Probl
     found.map(problem).collect()
 }
 
+/// Where a secret is kept.
+pub(crate) fn path(layout: &Layout, name: &str) -> PathBuf {
+    layout.state().join("secrets").join(name)
+}
+
 /// Stores a secret in the state.
 ///
 /// # Errors
 /// When it cannot be written.
 pub fn store(layout: &Layout, name: &str, value: &str) -> Result<(), Problem> {
-    let folder = layout.private("secrets").map_err(|error| Problem::new(error.to_string()))?;
-    write_atomically(&folder.join(name), value, 0o600)
+    layout.private("secrets").map_err(|error| Problem::new(error.to_string()))?;
+    // Reading takes off one line end, which editors add. A key in PEM form must keep its own.
+    let end = if value.ends_with('\n') { "\n" } else { "" };
+    write_atomically(&path(layout, name), &format!("{value}{end}"), 0o600)
 }
 
 /// The value of a secret in the state.
 pub fn stored(layout: &Layout, name: &str) -> Option<String> {
-    std::fs::read_to_string(layout.state().join("secrets").join(name))
-        .ok()
-        .map(|value| value.trim_end_matches(['\r', '\n']).to_owned())
+    let text = std::fs::read_to_string(path(layout, name)).ok()?;
+    Some(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
 }
 
 /// Fills in values for one server, and remembers which of them are secret.
@@ -98,55 +64,62 @@ pub(crate) struct Expander<'a> {
 impl Expander<'_> {
     /// `name` is the variable, header or flag that the text is the value of.
     pub fn expand(&mut self, name: &str, text: &str) -> Result<String, String> {
-        substitute(text, |variable| {
+        substitute(text, |variable, default| {
             if variable == "workspace" {
-                return self
-                    .workspace
-                    .and_then(Path::to_str)
-                    .map(str::to_owned)
-                    .ok_or("it needs ${workspace}, and the bot has none".into());
+                let workspace = self.workspace.and_then(Path::to_str).map(str::to_owned);
+                return workspace.ok_or("it needs ${workspace}, and the bot has none".into());
             }
-            let (value, is_stored) = match std::env::var(variable).ok().filter(|value| !value.is_empty()) {
-                Some(value) => (value, false),
-                None => stored(self.layout, variable).map(|value| (value, true)).ok_or_else(|| {
+            let set = std::env::var(variable).ok().filter(|value| !value.is_empty());
+            let is_stored = set.is_none();
+            let Some(value) = set.or_else(|| stored(self.layout, variable)) else {
+                return default.map(str::to_owned).ok_or_else(|| {
                     format!("it needs ${{{variable}}}: set that variable, or put the value in the file state/secrets/{variable}")
-                })?,
+                });
             };
             let is_secret = is_stored
                 || sounds_secret(variable)
                 || sounds_secret(name)
                 || is_written_out("", &text.replace(&format!("${{{variable}}}"), &value));
-            if is_secret && value.len() >= MIN_SECRET_BYTES {
-                // A server may repeat the token of "Bearer TOKEN" alone.
-                self.secrets.extend(value.strip_prefix("Bearer ").map(str::to_owned));
-                self.secrets.insert(value.clone());
+            if is_secret {
+                self.remember(&value);
             }
             Ok(value)
         })
+    }
+
+    /// A server may repeat a part alone, such as the token of `Bearer TOKEN`, or write it inside JSON text.
+    fn remember(&mut self, value: &str) {
+        let parts =
+            find("token", value).into_iter().chain(find("", value)).filter_map(|place| value.get(place));
+        for part in parts.chain([value]).filter(|part| part.len() >= MIN_SECRET_BYTES) {
+            let json = serde_json::json!(part).to_string();
+            self.secrets.extend(json.get(1..json.len() - 1).into_iter().chain([part]).map(str::to_owned));
+        }
     }
 }
 
 /// With what the environment has filled in, for finding programs.
 pub(super) fn expand_plain(text: &str) -> String {
-    substitute(text, |name| Ok(std::env::var(name).unwrap_or_else(|_| format!("${{{name}}}"))))
+    substitute(text, |name, _| Ok(std::env::var(name).unwrap_or_else(|_| format!("${{{name}}}"))))
         .unwrap_or_else(|_| text.to_owned())
 }
 
-/// Replaces each `${NAME}`, once: a value is never searched for more.
+/// Replaces each `${NAME}` and `${NAME:-default}`, once: a value is never searched for more.
 fn substitute(
     text: &str,
-    mut value_of: impl FnMut(&str) -> Result<String, String>,
+    mut value_of: impl FnMut(&str, Option<&str>) -> Result<String, String>,
 ) -> Result<String, String> {
     let mut pieces = text.split("${");
     let first = pieces.next().unwrap_or_default().to_owned();
     pieces.try_fold(first, |done, piece| {
-        let is_name =
-            |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
-        let (name, rest) = piece
-            .split_once('}')
-            .filter(|(name, _)| is_name(name))
-            .ok_or("`${` must start a name of letters, digits and `_`, ending in `}`")?;
-        Ok(done + &value_of(name)? + rest)
+        let malformed = "`${` must start a name of letters, digits and `_`, ending in `}`";
+        let (inside, rest) = piece.split_once('}').ok_or(malformed)?;
+        let (name, default) =
+            inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
+        if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
+            return Err(malformed.into());
+        }
+        Ok(done + &value_of(name, default)? + rest)
     })
 }
 
@@ -160,7 +133,7 @@ impl Config {
             for (name, text) in
                 pairs.chain(connection.command.iter().chain(&connection.url).map(|text| ("", text)))
             {
-                let _ = substitute(text.get_ref(), |variable| {
+                let _ = substitute(text.get_ref(), |variable, _| {
                     let is_plain = ["HOME", "PATH", "USER", "LANG", "TZ", "TERM"].contains(&variable)
                         || variable.to_ascii_uppercase().ends_with("_PROXY");
                     names.extend((!is_plain || sounds_secret(name)).then(|| variable.to_owned()));

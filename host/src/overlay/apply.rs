@@ -10,6 +10,8 @@ use toml::Spanned;
 use super::{Layer, Placed, Terms, What, matches};
 use crate::Problem;
 
+pub(super) const NO_MARK: &str = "it has no mark: give it one, or list it under `unmarked`";
+
 /// A server's tools under the operator's terms.
 #[derive(Debug, Clone, Default)]
 pub struct Applied {
@@ -38,12 +40,10 @@ impl Terms {
             marked.extend(self.place(layer, placed, number, fits, &mut applied));
         }
         let declares = |tool: &Tool| self.own.table.declared && declares_marks(tool);
-        let has_marks =
-            self.layers().any(|layer| !layer.marks.is_empty()) || applied.tools.iter().any(declares);
         for tool in &mut applied.tools {
             self.annotate(tool);
             let is_marked = marked.contains(&tool.name) || declares(tool);
-            if let Some(reason) = self.reason_to_withhold(&tool.name, is_marked || !has_marks) {
+            if let Some(reason) = self.reason_to_withhold(&tool.name, is_marked || !self.has_marks()) {
                 applied.withheld.entry(tool.name.clone()).or_insert(reason);
             }
             let terms = applied.connection.tools.entry(tool.name.clone()).or_default();
@@ -131,7 +131,7 @@ impl Terms {
         match named {
             Some((_, reason)) => Some(reason.clone()),
             None if is_bounded || is_listed => None,
-            None => Some("it has no mark: give it one, or list it under `unmarked`".into()),
+            None => Some(NO_MARK.into()),
         }
     }
 
