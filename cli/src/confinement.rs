@@ -1,10 +1,10 @@
 //! What every confined process is denied, agent or server.
 
-use std::{collections::BTreeMap, ffi::OsString, io};
+use std::{collections::BTreeMap, ffi::OsString, io, sync::Arc};
 
 use noodle_broker::Workspace;
 use noodle_host::Layout;
-use noodle_sandbox::{CERTIFICATE_VARIABLES, PROXY_VARIABLES, Reserved, Sandbox};
+use noodle_sandbox::{CERTIFICATE_VARIABLES, PROXY_VARIABLES, Rescan, Reserved, Sandbox};
 
 /// A sandbox in which the state is hidden, the configuration is read-only, and the workspace has its hidden and
 /// protected paths. Blocks.
@@ -38,10 +38,20 @@ pub fn sandbox(layout: &Layout, workspace: Option<(&Workspace, bool)>) -> io::Re
     let read_only = read_only.into_iter().filter(|path| path.exists()).collect();
     Ok(Sandbox {
         workspace: workspace.map(mounts).transpose()?,
+        rescan: workspace
+            .map(|(workspace, _)| workspace.clone())
+            .map(|workspace| rescan(move || Some(workspace.clone()))),
         hide: vec![state],
         read_only,
         ..Sandbox::default()
     })
+}
+
+/// Finds the hidden paths of whatever workspace is current.
+pub fn rescan(current: impl Fn() -> Option<Workspace> + Send + Sync + 'static) -> Rescan {
+    Rescan(Arc::new(move || {
+        current().and_then(|workspace| workspace.survey().ok()).unwrap_or_default().hidden
+    }))
 }
 
 /// The variables that any program needs, and those that are named, from this process's environment.

@@ -20,7 +20,7 @@ pub use error::Error;
 use linux as platform;
 pub use platform::Guard;
 pub use program::program_files;
-pub use sandbox::{CERTIFICATE_VARIABLES, Confined, PROXY_VARIABLES, Reserved, Sandbox, Workspace};
+pub use sandbox::{CERTIFICATE_VARIABLES, Confined, PROXY_VARIABLES, Rescan, Reserved, Sandbox, Workspace};
 #[cfg(not(target_os = "linux"))]
 use unsupported as platform;
 

@@ -7,6 +7,7 @@ mod git;
 mod home;
 #[allow(unsafe_code, reason = "code between fork and exec, and system calls that rustix lacks")]
 mod kernel;
+mod latecomers;
 mod layout;
 mod placeholder;
 mod process;
@@ -98,6 +99,9 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
 
     let namespace = Arc::new(Namespace::new()?);
     let watch = Watch::start(layout.guarded(), Arc::clone(&namespace))?;
+    if let Some((root, rescan)) = root.zip(sandbox.rescan.clone()) {
+        latecomers::follow(root, rescan, &namespace)?;
+    }
     let words =
         signal_reset.into_iter().flatten().chain([program.into()]).chain(args.iter().cloned()).collect();
     let launch = Launch { layout: &layout, env, cwd: &cwd, network: sandbox.network, terminal, words };

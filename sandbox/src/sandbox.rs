@@ -6,6 +6,7 @@ use std::{
     fmt,
     path::PathBuf,
     process::Command,
+    sync::Arc,
 };
 
 use crate::{Error, Guard, platform};
@@ -43,6 +44,8 @@ pub(crate) const OWN_FOLDER: &str = "/run/noodle-sandbox";
 pub struct Sandbox {
     /// The folder to work in.
     pub workspace: Option<Workspace>,
+    /// How to learn, while the program runs, what else in the workspace has become hidden.
+    pub rescan: Option<Rescan>,
     /// Files, folders and sockets to read. They must exist.
     pub read: Vec<PathBuf>,
     /// Files, folders and sockets to read and change. They must exist.
@@ -82,6 +85,10 @@ pub struct Workspace {
     /// What does not exist, and cannot be made.
     pub reserved: Vec<Reserved>,
 }
+
+/// Gives the workspace's hidden paths as they are now. It is called again and again, on a thread of its own.
+#[derive(Clone)]
+pub struct Rescan(pub Arc<dyn Fn() -> Vec<PathBuf> + Send + Sync>);
 
 /// A protected path that does not exist. A placeholder stands there while the sandbox lives.
 #[derive(Debug, Clone, PartialEq, Eq)]

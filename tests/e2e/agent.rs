@@ -222,3 +222,31 @@ fn a_script_copied_from_the_skills_does_a_task_and_is_cut_off_when_it_is_removed
     assert_eq!(project.run("conversation attachment team 2 --out -").ok(), "second draft");
     assert_eq!(project.log().last().unwrap()["outcome"], "withheld");
 }
+
+#[test]
+fn what_becomes_hidden_while_the_agent_runs_is_covered() {
+    let project = Project::new();
+    project.write("keys/a", "s3cret").write("sub/other", "");
+    let script = "touch ready; until test -e written && ! cat .env && ! cat sub/.env && ! cat keys/a; do sleep 0.05; done";
+    let mut command = project.command(NOODLE);
+    command.args(["run", "--", "bash", "-c", script]).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut agent = Background(command.spawn().unwrap());
+    wait_for("the agent", || project.read("ready"));
+    project
+        .write(".env", "s3cret")
+        .write("sub/.env", "s3cret")
+        .configure("hidden = ['keys/']")
+        .write("written", "");
+    assert_eq!(agent.status(), Some(0));
+    assert_eq!(project.read("keys/a").unwrap(), "s3cret");
+}
+
+#[test]
+fn installed_packages_can_be_removed_though_they_ship_editor_settings() {
+    let project = Project::with("hidden = ['key.pem']");
+    project
+        .write("node_modules/a/.vscode/settings.json", "")
+        .write("node_modules/a/test/.env", "")
+        .write("node_modules/key.pem", "s3cret");
+    project.agent("rm -r node_modules/a && ! cat node_modules/key.pem").ok();
+}

@@ -41,6 +41,10 @@ pub(super) const RESERVED: [(&str, bool); 11] = [
 pub(super) const IN_GIT_FOLDER: [(&str, bool); 4] =
     [("hooks", true), ("config", false), ("config.worktree", false), ("commondir", false)];
 
+/// Published packages ship other people's editor settings and sample `.env` files. A mount on one would keep a
+/// package manager from replacing the package, so in these folders only the operator's own patterns are mounted.
+pub(super) const PACKAGES: [&str; 2] = ["node_modules", "site-packages"];
+
 #[expect(
     clippy::expect_used,
     reason = "the patterns are constants, and every test of a workspace compiles them"

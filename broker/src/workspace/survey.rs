@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 
-use super::{Workspace, defaults, join};
+use super::{PathSet, Workspace, defaults, join};
 
 /// The hidden and protected paths of a workspace at one moment, as absolute paths.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
@@ -23,6 +23,7 @@ enum Place {
     Open,
     Protected,
     InGit,
+    InPackages,
 }
 
 impl Workspace {
@@ -60,7 +61,8 @@ impl Workspace {
         let failed =
             |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", absolute.display()));
         if folder.split('/').count() > Self::MAX_DEPTH {
-            return Err(failed(io::Error::other("the folders go too deep")));
+            survey.hidden.push(absolute);
+            return Ok(());
         }
         let is_git_folder =
             place == Place::InGit && dir.is_file("HEAD") && (dir.exists("objects") || dir.exists("gitdir"));
@@ -78,13 +80,19 @@ impl Workspace {
             let name = entry.file_name();
             let path = join(folder, &name.to_string_lossy());
             let is_folder = entry.file_type().map_err(failed)?.is_dir();
-            if self.hidden.covers_entry(&path, is_folder) {
+            let is_hidden = if place == Place::InPackages { PathSet::names } else { PathSet::covers_entry };
+            if is_hidden(&self.hidden, &path, is_folder) {
                 survey.hidden.push(absolute.join(&name));
                 continue;
             }
             let inside = match place {
                 Place::Protected => Place::Protected,
-                Place::InGit if !self.protected.names(&path, is_folder) => Place::InGit,
+                Place::InGit | Place::InPackages if !self.protected.names(&path, is_folder) => place,
+                _ if defaults::PACKAGES.iter().any(|own| name == *own)
+                    && !self.protected.covers_entry(&path, is_folder) =>
+                {
+                    Place::InPackages
+                }
                 _ if !self.protected.covers_entry(&path, is_folder) => Place::Open,
                 _ if is_folder && name == ".git" && !self.protected.names(&path, true) => Place::InGit,
                 _ => {

@@ -45,7 +45,14 @@ impl Run {
         let bot = running.bot(self.bot.name())?;
         let (skills, _) = Wanted::of(running, &bot).await?.write().await?;
         let door = Door::open()?;
-        let sandbox = self.sandbox(&*running.host.config()?, &bot, &skills.workspace, &door)?;
+        let mut sandbox = self.sandbox(&*running.host.config()?, &bot, &skills.workspace, &door)?;
+        let (host, own, first, runtime) =
+            (running.host.clone(), bot.clone(), skills.workspace.clone(), tokio::runtime::Handle::current());
+        sandbox.rescan = Some(confinement::rescan(move || {
+            let _in_runtime = runtime.enter();
+            let now = host.config().ok().and_then(|config| config.permissions(&own)?.workspace.clone());
+            now.filter(|now| now.path() == first.path()).or_else(|| Some(first.clone()))
+        }));
         // The sandbox dies with the thread that started it, so that thread does nothing else.
         let (ended, status) = tokio::sync::oneshot::channel();
         std::thread::spawn(move || {

@@ -16,7 +16,10 @@ use std::{
 use rustix::{
     fs::{CWD, Mode, OFlags, open},
     io::{FdFlags, fcntl_setfd},
-    mount::{MoveMountFlags, OpenTreeFlags, move_mount, open_tree},
+    mount::{
+        FsMountFlags, FsOpenFlags, MountAttrFlags, MoveMountFlags, OpenTreeFlags, fsconfig_create, fsmount,
+        fsopen, move_mount, open_tree,
+    },
     process::{getegid, geteuid, setsid},
     thread::{UnshareFlags, move_into_link_name_space, set_no_new_privs, unshare_unsafe},
 };
@@ -98,8 +101,15 @@ impl Pins {
     }
 }
 
+/// What is mounted over a path.
+pub enum Cover {
+    /// What this path names, read-only.
+    Copy(CString),
+    EmptyFolder,
+}
+
 /// Mounts `source` read-only over the file `name` of a folder in a running sandbox.
-pub fn cover_inside(namespace: File, folder: OwnedFd, source: CString, name: CString) -> io::Result<()> {
+pub fn cover_inside(namespace: File, folder: OwnedFd, source: Cover, name: CString) -> io::Result<()> {
     // SAFETY: the request takes no argument, and the descriptor is open.
     let owner = unsafe { libc::ioctl(namespace.as_raw_fd(), libc::NS_GET_USERNS) };
     check(owner.into())?;
@@ -108,8 +118,18 @@ pub fn cover_inside(namespace: File, folder: OwnedFd, source: CString, name: CSt
     in_child(move || {
         move_into_link_name_space(owner.as_fd(), None)?;
         move_into_link_name_space(namespace.as_fd(), None)?;
-        cover(folder.as_fd(), &source, &name)
+        match &source {
+            Cover::Copy(source) => cover(folder.as_fd(), source, &name),
+            Cover::EmptyFolder => empty(folder.as_fd(), &name),
+        }
     })
+}
+
+fn empty(folder: BorrowedFd, target: &CStr) -> io::Result<()> {
+    let system = fsopen(c"tmpfs", FsOpenFlags::FSOPEN_CLOEXEC)?;
+    fsconfig_create(&system)?;
+    let tree = fsmount(&system, FsMountFlags::FSMOUNT_CLOEXEC, MountAttrFlags::MOUNT_ATTR_RDONLY)?;
+    Ok(move_mount(tree, c"", folder, target, MoveMountFlags::MOVE_MOUNT_F_EMPTY_PATH)?)
 }
 
 /// A read-only mount on which devices do not open. Neither path's last name is followed.

@@ -27,7 +27,7 @@ use rustix::{
 
 use super::{
     descriptor::is_at,
-    kernel::cover_inside,
+    kernel::{Cover, cover_inside},
     layout::Guarded,
     process::{Namespace, Process, State},
 };
@@ -165,13 +165,14 @@ fn cover(first: &Process, path: &Path, guarded: Guarded) -> io::Result<()> {
     if guarded == Guarded::Fixed || !fs::symlink_metadata(path)?.is_file() {
         return Err(io::ErrorKind::Unsupported.into());
     }
-    // The program can rearrange its scratch folders, so the path inside must be shown to be the one outside.
-    let inside =
-        File::from(rustix::fs::open(first.view(folder), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?);
-    if !is_at(&inside, folder) {
-        return Err(io::ErrorKind::Unsupported.into());
-    }
     let name = CString::new(name.as_bytes())?;
     let source = if guarded == Guarded::HiddenFile { c"/dev/null".into() } else { name.clone() };
-    cover_inside(File::open(first.file("ns/mnt"))?, inside.into(), source, name)
+    cover_inside(File::open(first.file("ns/mnt"))?, folder_inside(first, folder)?, Cover::Copy(source), name)
+}
+
+/// The program can rearrange its scratch folders, so the path inside must be shown to be the one outside.
+pub fn folder_inside(first: &Process, folder: &Path) -> io::Result<OwnedFd> {
+    let inside =
+        File::from(rustix::fs::open(first.view(folder), OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?);
+    if is_at(&inside, folder) { Ok(inside.into()) } else { Err(io::ErrorKind::Unsupported.into()) }
 }
