@@ -75,7 +75,7 @@ impl Broker {
     /// # Errors
     /// With the refusal that a call of it would get.
     pub async fn find(&self, bot: &BotId, tool: &str) -> Result<Arc<CatalogTool>, Refusal> {
-        pipeline::find_or_start(self, bot, tool).await.map(|(_, tool)| tool)
+        pipeline::find_or_start(self, bot, self.profile(bot).await?, tool).await.map(|(_, tool)| tool)
     }
 
     /// The providers and tools that the bot has now.

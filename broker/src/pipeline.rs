@@ -19,17 +19,24 @@ use trace::Trace;
 use crate::{Broker, Call, CatalogTool, Explained, Profile};
 
 pub(crate) async fn run(broker: &Broker, call: Call) -> ToolResult {
+    // First, since a host may learn only here that it is to keep a record.
+    let profile = broker.profile(&call.bot).await;
     let mut trace = Trace::start(broker.host().recorder(), &call);
-    let result = steps(broker, call, &mut trace).await.unwrap_or_else(ToolResult::from);
+    let result = steps(broker, call, profile, &mut trace).await.unwrap_or_else(ToolResult::from);
     trace.end(&result);
     result
 }
 
-async fn steps(broker: &Broker, call: Call, trace: &mut Trace<'_>) -> Result<ToolResult, Refusal> {
+async fn steps(
+    broker: &Broker,
+    call: Call,
+    profile: Result<Arc<Profile>, Refusal>,
+    trace: &mut Trace<'_>,
+) -> Result<ToolResult, Refusal> {
     let Call { bot, tool, arguments, caller, cancellation, approved } = call;
     let frozen = approved.then(|| arguments.clone());
 
-    let (profile, tool) = &find_or_start(broker, &bot, &tool).await?;
+    let (profile, tool) = &find_or_start(broker, &bot, profile?, &tool).await?;
     trace.found(tool);
     let mut checked =
         Checked::normalize_and_validate(bot, tool, profile, arguments, |path| trace.refused_path(path))?;
@@ -60,7 +67,7 @@ pub(crate) async fn explain(
     tool: &str,
     arguments: Value,
 ) -> Result<Explained, Refusal> {
-    let (profile, tool) = find_or_start(broker, bot, tool).await?;
+    let (profile, tool) = find_or_start(broker, bot, broker.profile(bot).await?, tool).await?;
     let checked = Checked::normalize_and_validate(bot.clone(), &tool, &profile, arguments, |_| {})?;
     let facts = Gathered::for_call(broker.host(), &profile, &checked).await?;
     let explanation = checked.tool.policy().explain(bot.as_str(), &checked.arguments, &facts);
@@ -70,9 +77,9 @@ pub(crate) async fn explain(
 pub(crate) async fn find_or_start(
     broker: &Broker,
     bot: &BotId,
+    mut profile: Arc<Profile>,
     name: &str,
 ) -> Result<(Arc<Profile>, Arc<CatalogTool>), Refusal> {
-    let mut profile = broker.profile(bot).await?;
     if find(broker, &profile, name).is_err() {
         broker.host().prepare(bot, Some(name)).await;
         profile = broker.profile(bot).await?;

@@ -327,10 +327,6 @@ impl Host for ConfigHost {
     }
 
     fn recorder(&self) -> Option<&dyn Recorder> {
-        if !self.records.load(Ordering::Relaxed) {
-            // An edit that turns the record on holds from the next call, like any other.
-            drop(self.current(|_, _| ()));
-        }
         self.records.load(Ordering::Relaxed).then_some(&self.record)
     }
 }
