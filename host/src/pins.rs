@@ -21,7 +21,7 @@ const TOOLS: &str = "tools.json";
 pub(crate) struct Pin {
     version: u32,
     pub instructions: String,
-    tools: Vec<Tool>,
+    pub tools: Vec<Tool>,
 }
 
 impl Pin {

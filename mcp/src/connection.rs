@@ -2,6 +2,7 @@
 
 mod foreign;
 mod handler;
+mod http;
 mod process;
 mod session;
 
@@ -15,7 +16,7 @@ use foreign::Sanitizer;
 use noodle::{Activation, Arguments, Context, Manifest, Provider, Tool, ToolResult};
 use noodle_broker::{Status, Upstream};
 use parking_lot::Mutex;
-use session::Session;
+use session::{Failure, Session};
 use tokio_util::sync::CancellationToken;
 
 /// A first start may have to download the server.
@@ -130,12 +131,38 @@ impl Connection {
         }
     }
 
+    /// The running session, or a new one in which the tool is still what the call was checked against.
+    async fn session_for(&self, tool: &str, context: &Context) -> Result<Arc<Session>, Box<ToolResult>> {
+        let running = self.session.try_lock().ok().and_then(|slot| slot.clone());
+        if let Some(session) = running.filter(|session| session.is_alive()) {
+            return Ok(session);
+        }
+        let checked_against = self.tool(tool);
+        let session = self.session().await.ok_or_else(|| {
+            ToolResult::error(format!(
+                "The {} server does not start, so the call was not made. Tell the operator.",
+                self.name
+            ))
+        })?;
+        if self.tool(tool) != checked_against {
+            let message =
+                "The server started again with other tools, so the call was not made. List the tools.";
+            return Err(ToolResult::error(message).into());
+        }
+        // Starting takes time, in which the permission may have gone.
+        context.authorize().await.map_err(ToolResult::from)?;
+        Ok(session)
+    }
+
     fn learn(&self, tools: Result<Vec<serde_json::Value>, String>, instructions: &str) {
         let (status, tools) = match tools {
             Ok(tools) => {
                 (Status::Listed, tools.into_iter().filter_map(|tool| self.sanitizer.tool(tool)).collect())
             }
-            Err(reason) => (Status::Down(self.sanitizer.text(&reason)), Vec::new()),
+            // Cut short only after blotting, or half a secret would pass.
+            Err(reason) => {
+                (Status::Down(self.sanitizer.text(&reason).chars().take(2000).collect()), Vec::new())
+            }
         };
         let mut known = self.known.lock();
         let now = Known {
@@ -196,34 +223,19 @@ impl Provider for Connection {
     }
 
     async fn call(self: Arc<Self>, tool: &str, arguments: Arguments, context: Context) -> ToolResult {
-        let running =
-            self.session.try_lock().ok().and_then(|slot| slot.clone()).filter(|session| session.is_alive());
-        let session = match running {
-            Some(session) => session,
-            None => {
-                let checked_against = self.tool(tool);
-                let Some(session) = self.session().await else {
-                    return ToolResult::error(format!(
-                        "The {} server does not start, so the call was not made. Tell the operator.",
-                        self.name
-                    ));
-                };
-                if self.tool(tool) != checked_against {
-                    return ToolResult::error(
-                        "The server started again with other tools, so the call was not made. List the tools.",
-                    );
+        let mut may_repeat = true;
+        loop {
+            let session = match self.session_for(tool, &context).await {
+                Ok(session) => session,
+                Err(result) => return *result,
+            };
+            match session.call(tool, arguments.value(), &context).await {
+                Ok(result) => return self.sanitizer.result(result),
+                Err(Failure::Expired) if std::mem::take(&mut may_repeat) => {}
+                Err(failure) => {
+                    let reason = self.sanitizer.text(&failure.reason());
+                    return ToolResult::error(format!("The {} server failed: {reason}", self.name));
                 }
-                // Starting takes time, in which the permission may have gone.
-                if let Err(refusal) = context.authorize().await {
-                    return refusal.into();
-                }
-                session
-            }
-        };
-        match session.call(tool, arguments.value(), &context).await {
-            Ok(result) => self.sanitizer.result(result),
-            Err(reason) => {
-                ToolResult::error(self.sanitizer.text(&format!("The {} server failed: {reason}", self.name)))
             }
         }
     }

@@ -170,8 +170,8 @@ def serve_http(server: Server) -> None:
             if self.path.startswith("/moved"):
                 return self.begin(307, {"Location": "/mcp"})
             if self.path.startswith("/locked"):
-                self.begin(500, {"Content-Type": "text/plain"})
-                self.wfile.write(f"{self.path} {self.headers['Authorization']}".encode())
+                self.begin(403, {"Content-Type": "text/plain"})
+                self.wfile.write(f"{self.path.split('?')[0]} {self.headers['Authorization']}".encode())
                 return None
             if session and session not in sessions:
                 return self.begin(404, {})

@@ -7,11 +7,16 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, utf8_percent_encode};
 use spot::{MIN_SECRET_BYTES, is_written_out, sounds_secret};
 pub(crate) use spot::{find, named_words};
 
 use super::{Config, Connection};
 use crate::{Layout, Problem, layout::write_atomically, problem::Source};
+
+const ESCAPED_IN_PATH: &AsciiSet =
+    &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>').add(b'`').add(b'{').add(b'}');
+const ESCAPED_ANYWHERE: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// The file is committed, and bots can read it.
 pub(super) fn written_out(source: &Source, connection: &Connection) -> Vec<Problem> {
@@ -87,11 +92,14 @@ impl Expander<'_> {
         })
     }
 
-    /// A server may repeat a part alone, such as the token of `Bearer TOKEN`, or write it inside JSON text.
+    /// A server may repeat a part alone, such as the token of `Bearer TOKEN`, or write it inside JSON text or a URL.
     fn remember(&mut self, value: &str) {
         let parts =
             find("token", value).into_iter().chain(find("", value)).filter_map(|place| value.get(place));
         for part in parts.chain([value]).filter(|part| part.len() >= MIN_SECRET_BYTES) {
+            for unsafe_in_url in [ESCAPED_IN_PATH, ESCAPED_ANYWHERE] {
+                self.secrets.insert(utf8_percent_encode(part, unsafe_in_url).to_string());
+            }
             let json = serde_json::json!(part).to_string();
             self.secrets.extend(json.get(1..json.len() - 1).into_iter().chain([part]).map(str::to_owned));
         }

@@ -1,5 +1,7 @@
 //! One bot while the host runs: its servers, and the profile that is built from them and the file.
 
+mod catalog;
+
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
@@ -7,14 +9,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use noodle::{Manifest, Tool};
-use noodle_broker::{BotId, Catalog, Profile, Status, Upstream};
+use catalog::View;
+use noodle::Tool;
+use noodle_broker::{BotId, Profile, Status, Upstream};
 
-use super::{APPROVALS_GRANT, ConfigHost, Loaded, ServerReport, ServerSpec, server::Overlaid, stamp::Stamp};
+use super::{APPROVALS_GRANT, ConfigHost, Loaded, ServerReport, ServerSpec, stamp::Stamp};
 use crate::{
-    Problems,
-    config::{Config, RuleSet},
-    overlay::{Fits, Terms},
+    config::Config,
+    overlay::{Applied, Fits, Terms},
     pins::Pin,
 };
 
@@ -38,9 +40,8 @@ struct Server {
     has_bare_names: bool,
     last_start: Option<Instant>,
     pin: (PathBuf, Stamp),
-    /// The tools that it first had under this configuration, against which the rules were checked.
-    first_tools: Option<Vec<Tool>>,
-    fits: Fits,
+    /// Each tool as it is pinned or, without a pin, as it first was under this configuration.
+    reviewed: Vec<Tool>,
 }
 
 impl LiveBot {
@@ -53,7 +54,7 @@ impl LiveBot {
     /// Takes on a new configuration. False if the bot is no longer in it.
     pub fn follow(&mut self, host: &ConfigHost, id: &BotId, loaded: &Loaded) -> bool {
         for server in self.servers.values_mut() {
-            (server.first_tools, server.fits) = Default::default();
+            server.reviewed.clear();
         }
         self.is_stale = true;
         self.choose_servers(host, id, &loaded.config);
@@ -119,17 +120,11 @@ impl LiveBot {
         }
         let config = &loaded.config;
         self.choose_servers(host, id, config);
-        let catalog = self.compile(host, config).unwrap_or_else(|problems| {
-            // The rules do not fit the servers' tools, so none of those can be trusted. The rest still works.
-            let mut problems = Some(problems.0);
-            for report in self.reports.iter_mut().filter(|report| report.is_up()) {
-                report.problems.extend(problems.take().into_iter().flatten());
-                report.withheld.extend(
-                    report.listed.iter().map(|tool| (tool.name.clone(), "a rule does not load".into())),
-                );
-            }
-            None
+        let views = self.servers.iter_mut().filter_map(|(name, server)| {
+            Some(server.view(config.terms.get(name)?, host.options.ignore_pins))
         });
+        let catalog;
+        (catalog, self.reports) = catalog::compile(config, &host.options.providers, views.collect());
         let mut profile = config
             .permissions(id)
             .cloned()
@@ -167,15 +162,7 @@ impl LiveBot {
                     Pin::path(config.layout(), name),
                 );
                 let pin = (path.clone(), Stamp::of(&path));
-                Server {
-                    spec,
-                    upstream,
-                    has_bare_names: false,
-                    last_start: None,
-                    pin,
-                    first_tools: None,
-                    fits: Fits::default(),
-                }
+                Server { spec, upstream, has_bare_names: false, last_start: None, pin, reviewed: Vec::new() }
             });
             server.has_bare_names = terms.table().prefix == Some(false);
             self.servers.insert(name.clone(), server);
@@ -183,46 +170,6 @@ impl LiveBot {
         for server in old.into_values() {
             tokio::spawn(async move { server.upstream.close().await });
         }
-    }
-
-    /// The catalog with the servers that are up, if any are. Makes the reports too.
-    fn compile(&mut self, host: &ConfigHost, config: &Config) -> Result<Option<Catalog>, Problems> {
-        self.reports.clear();
-        let mut rules = RuleSet::new(config)?;
-        let mut builder = host
-            .options
-            .providers
-            .iter()
-            .cloned()
-            .fold(Catalog::builder(), |builder, provider| builder.shared(provider));
-        for (name, terms, server) in
-            self.servers.iter_mut().filter_map(|(name, server)| Some((name, config.terms.get(name)?, server)))
-        {
-            let (report, provider, connection) = server.overlay(name, terms, host.options.ignore_pins);
-            if report.is_up() {
-                // A rule that fitted at first is not at fault when the server later drops its tool.
-                if *server.first_tools.get_or_insert_with(|| report.listed.clone()) == report.listed {
-                    rules.settings.absent_providers.remove(name);
-                }
-                terms.add_rules(&mut rules, &report.listed)?;
-                builder = builder.connection(Arc::new(provider), connection);
-            }
-            self.reports.push(report);
-        }
-        if !self.reports.iter().any(ServerReport::is_up) {
-            return Ok(None);
-        }
-        let catalog =
-            builder.settings(rules.settings.clone()).build().map_err(|errors| rules.locate_all(&errors))?;
-        for withheld in catalog.withheld() {
-            let Some(report) = self.reports.iter_mut().find(|report| report.name == withheld.provider) else {
-                continue;
-            };
-            let reasons: Vec<_> = withheld.errors.iter().map(|error| error.message.as_str()).collect();
-            report.withheld.insert(withheld.tool.clone(), reasons.join("; "));
-            report.problems.extend(withheld.errors.iter().map(|error| rules.locate(error)));
-        }
-        Ok(Some(catalog))
     }
 
     /// Says each new thing once.
@@ -246,52 +193,44 @@ impl LiveBot {
 }
 
 impl Server {
-    /// The server's present tools under the terms and the pin.
-    fn overlay(
-        &mut self,
-        name: &str,
-        terms: &Terms,
-        ignore_pins: bool,
-    ) -> (ServerReport, Overlaid, noodle_broker::Connection) {
-        let (status, listed, manifest) =
+    /// The server as it is now, under the terms and the pin.
+    fn view<'a>(&mut self, terms: &'a Terms, ignore_pins: bool) -> View<'a> {
+        let (status, listed, mut manifest) =
             (self.upstream.status(), self.upstream.tools(), self.upstream.manifest());
-        let mut applied = if status == Status::Listed {
-            terms.apply(listed.clone(), &mut self.fits)
-        } else {
-            Default::default()
-        };
         self.pin.1 = Stamp::of(&self.pin.0);
         let wants_pin = terms.table().pin != Some(false) && !ignore_pins;
-        let pin = if wants_pin { Pin::read(&self.pin.0) } else { Ok(None) };
+        let read = if wants_pin { Pin::read(&self.pin.0) } else { Ok(None) };
+        let pin = read.as_ref().ok().and_then(Option::as_ref);
+        if let Some(pin) = pin {
+            self.reviewed.clone_from(&pin.tools);
+        }
+        let known: BTreeSet<_> = self.reviewed.iter().map(|tool| tool.name.clone()).collect();
+        self.reviewed.extend(listed.iter().filter(|tool| !known.contains(&tool.name)).cloned());
+
+        let (mut fits, is_up) = (Fits::default(), status == Status::Listed);
+        let has_changed = is_up && self.reviewed != listed;
+        let before = has_changed.then(|| terms.apply(self.reviewed.clone(), &mut fits));
+        let mut now = if is_up { terms.apply(listed.clone(), &mut fits) } else { Applied::default() };
         for tool in &listed {
-            let objection = pin
-                .as_ref()
-                .map_or(Some("its snapshot cannot be read".into()), |pin| pin.as_ref()?.objection(tool));
-            if let Some(objection) = objection {
-                applied.withheld.entry(tool.name.clone()).or_insert(objection);
-                applied.connection.tools.entry(tool.name.clone()).or_default().withheld = true;
+            let unreadable = read.is_err().then(|| "its snapshot cannot be read".into());
+            if let Some(objection) = unreadable.or_else(|| pin?.objection(tool)) {
+                now.withhold(&tool.name, objection);
             }
         }
-        applied.problems.extend(pin.as_ref().err().cloned());
-        let lacks_pin = wants_pin && matches!(pin, Ok(None));
+        now.problems.extend(read.as_ref().err().cloned());
         let instructions = manifest.instructions.clone();
-        let reviewed = Manifest {
-            instructions: pin.ok().flatten().map_or(instructions.clone(), |pin| pin.instructions),
-            ..manifest
-        };
+        if let Some(pin) = pin {
+            manifest.instructions.clone_from(&pin.instructions);
+        }
         let report = ServerReport {
-            name: name.to_owned(),
+            name: self.spec.name.clone(),
             status,
             listed,
             instructions,
-            withheld: applied.withheld,
-            problems: applied.problems,
-            lacks_pin,
+            withheld: BTreeMap::new(),
+            problems: Vec::new(),
+            lacks_pin: wants_pin && matches!(read, Ok(None)),
         };
-        (
-            report,
-            Overlaid { upstream: self.upstream.clone(), manifest: reviewed, tools: applied.tools },
-            applied.connection,
-        )
+        View { terms, upstream: self.upstream.clone(), manifest, now, before, report }
     }
 }

@@ -1,9 +1,12 @@
 //! Puts a connection's terms on the tools that its server lists.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter::repeat,
+};
 
 use noodle_broker::{Connection, ConnectionTool};
-use noodle_schemas::{Mark, Tool, each_schema, keys};
+use noodle_schemas::{Mark, Tool, each_schema, keys, visible};
 use serde_json::json;
 use toml::Spanned;
 
@@ -25,15 +28,20 @@ pub struct Applied {
     pub problems: Vec<Problem>,
 }
 
-/// Which marks have fitted which tools in a server's earlier lists. It tells a typo from a server that changed.
+/// What a server's earlier lists had. It tells a typo from a server that changed.
 #[derive(Debug, Clone, Default)]
-pub struct Fits(BTreeSet<(usize, String)>);
+pub struct Fits {
+    /// The number of a mark, and a tool that it fitted.
+    marks: BTreeSet<(usize, String)>,
+    tools: BTreeSet<String>,
+}
 
 impl Terms {
     /// Marks each tool, or says why it is withheld.
     pub fn apply(&self, tools: Vec<Tool>, fits: &mut Fits) -> Applied {
         let mut applied = Applied { tools, ..Applied::default() };
         applied.connection.bare_names = self.own.table.prefix == Some(false);
+        fits.tools.extend(applied.tools.iter().map(|tool| tool.name.clone()));
         let mut marked = BTreeSet::new();
         let marks = self.layers().flat_map(|layer| layer.marks.iter().map(move |placed| (layer, placed)));
         for (number, (layer, placed)) in marks.enumerate() {
@@ -49,7 +57,7 @@ impl Terms {
             let terms = applied.connection.tools.entry(tool.name.clone()).or_default();
             terms.asks = tool.annotations.destructive();
         }
-        self.report_unknown_tools(&mut applied);
+        self.report_unknown_tools(fits, &mut applied);
         for name in applied.withheld.keys() {
             applied.connection.tools.entry(name.clone()).or_default().withheld = true;
         }
@@ -85,8 +93,8 @@ impl Terms {
             }
             fitted.push(tool.name.clone());
         }
-        fits.0.extend(fitted.iter().map(|name| (number, name.clone())));
-        let has_fitted = |name: &str| fits.0.contains(&(number, name.to_owned()));
+        fits.marks.extend(fitted.iter().map(|name| (number, name.clone())));
+        let has_fitted = |name: &str| fits.marks.contains(&(number, name.to_owned()));
         let mut problem =
             |message: String| applied.problems.push(layer.source.problem(placed.entry.span(), message));
         let is_named = |name: &String| entry.tools.contains(name);
@@ -95,16 +103,8 @@ impl Terms {
         for name in suspects.iter().filter(|name| is_own && !has_fitted(name)) {
             problem(format!("{}/{name} has no parameter at {at}", self.name));
         }
-        // A mark with a typo leaves some tool with less checking than was meant, and nobody can say which.
-        let is_missing = |name: &&String| {
-            !name.contains('*') && !has_fitted(name) && !applied.tools.iter().any(|tool| tool.name == **name)
-        };
-        if let Some(name) = entry.tools.iter().find(is_missing).filter(|_| is_own) {
-            let problem =
-                layer.source.problem(placed.entry.span(), format!("{} has no tool `{name}`", self.name));
-            applied.problems.push(problem.suggest(name, applied.tools.iter().map(|tool| tool.name.as_str())));
-            suspects = applied.tools.iter().map(|tool| tool.name.clone()).collect();
-        } else if is_own && suspects.is_empty() && !fits.0.iter().any(|(own, _)| *own == number) {
+        let is_known = entry.tools.iter().all(|pattern| fits.tools.iter().any(|name| matches(pattern, name)));
+        if is_own && is_known && suspects.is_empty() && !fits.marks.iter().any(|(own, _)| *own == number) {
             problem(format!("this mark fits no tool of {}: none of those that it names has {at}", self.name));
             suspects = if unfitted.is_empty() {
                 applied.tools.iter().map(|tool| tool.name.clone()).collect()
@@ -154,17 +154,37 @@ impl Terms {
         }
     }
 
-    fn report_unknown_tools(&self, applied: &mut Applied) {
-        let Layer { source, table, .. } = &self.own;
-        let lists = [&table.unmarked, &table.read_only, &table.additive, &table.destructive];
-        for pattern in lists.into_iter().flatten().chain(table.withheld.keys()) {
-            let names = || applied.tools.iter().map(|tool| tool.name.as_str());
-            if !names().any(|name| matches(pattern.get_ref(), name)) {
-                let problem = source
-                    .problem(pattern.span(), format!("{} has no tool `{}`", self.name, pattern.get_ref()));
-                applied.problems.push(problem.suggest(pattern.get_ref(), names()));
+    /// A typo in what restricts leaves some tool with less checking than was meant, and nobody can say which.
+    fn report_unknown_tools(&self, fits: &Fits, applied: &mut Applied) {
+        let Layer { source, table, marks } = &self.own;
+        let written = |pattern: &'_ Spanned<String>| (pattern.get_ref().clone(), pattern.span());
+        let marked = marks.iter().flat_map(|Placed { entry, .. }| {
+            entry.get_ref().tools.iter().map(|pattern| (pattern.clone(), entry.span()))
+        });
+        let restricting = table.destructive.iter().chain(table.withheld.keys()).map(written).chain(marked);
+        let permitting =
+            [&table.unmarked, &table.read_only, &table.additive].into_iter().flatten().map(written);
+        for ((pattern, span), restricts) in restricting.zip(repeat(true)).chain(permitting.zip(repeat(false)))
+        {
+            if fits.tools.iter().any(|name| matches(&pattern, name)) {
+                continue;
             }
+            let names: Vec<_> = fits.tools.iter().map(|name| visible(name)).collect();
+            let problem = source.problem(span, format!("{} has no tool `{pattern}`", self.name));
+            applied.problems.push(problem.suggest(&pattern, names.iter().map(AsRef::as_ref)));
+            let suspects = applied.tools.iter().filter(|_| restricts);
+            applied
+                .withheld
+                .extend(suspects.map(|tool| (tool.name.clone(), format!("`{pattern}` may have meant it"))));
         }
+    }
+}
+
+impl Applied {
+    /// Keeps a tool from every bot. The first reason is the one that is shown.
+    pub(crate) fn withhold(&mut self, tool: &str, reason: String) {
+        self.withheld.entry(tool.to_owned()).or_insert(reason);
+        self.connection.tools.entry(tool.to_owned()).or_default().withheld = true;
     }
 }
 

@@ -1,6 +1,6 @@
 //! What a server sends unasked: progress, questions, and word of new tools.
 
-use std::sync::Arc;
+use std::sync::{Arc, atomic::AtomicBool};
 
 use noodle::{Context, Progress};
 use parking_lot::Mutex;
@@ -25,6 +25,8 @@ pub(super) struct Inbox {
     pub calls: Mutex<Vec<(ProgressToken, Context)>>,
     pub announcements: watch::Sender<()>,
     pub sanitizer: Sanitizer,
+    /// Whether a request has failed on the way. What answers next may be another server, with other tools.
+    pub is_lost: AtomicBool,
 }
 
 impl Inbox {

@@ -1,8 +1,8 @@
 //! One life of a server: from its handshake to its end.
 
 use std::{
-    collections::{HashMap, HashSet},
-    sync::Arc,
+    collections::HashSet,
+    sync::{Arc, atomic::Ordering},
     time::Duration,
 };
 
@@ -16,7 +16,6 @@ use rmcp::{
         RequestId, ServerResult, SubscriptionFilter,
     },
     service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RunningService},
-    transport::{StreamableHttpClientTransport, streamable_http_client::StreamableHttpClientTransportConfig},
 };
 use serde_json::Value;
 use tokio::sync::watch;
@@ -24,9 +23,10 @@ use tokio::sync::watch;
 use super::{
     Endpoint, Sanitizer,
     handler::{Handler, Inbox},
+    http,
     process::Process,
 };
-use crate::{MAX_MESSAGE_BYTES, wire::ClientWire};
+use crate::wire::ClientWire;
 
 const MAX_PAGES: usize = 1000;
 const MAX_TOOLS: usize = 10_000;
@@ -40,8 +40,28 @@ pub(super) struct Session {
     /// Made before the handshake, so that no announcement is missed.
     announcements: watch::Receiver<()>,
     process: Option<Process>,
-    /// The address, which errors must not repeat: it may hold a token.
-    url: Option<reqwest::Url>,
+}
+
+/// Why a request has no result.
+pub(super) enum Failure {
+    /// The server has forgotten the session, and did not act.
+    Expired,
+    Other(String),
+}
+
+impl<T: Into<String>> From<T> for Failure {
+    fn from(reason: T) -> Self {
+        Self::Other(reason.into())
+    }
+}
+
+impl Failure {
+    pub fn reason(self) -> String {
+        match self {
+            Self::Expired => "it keeps ending the session".into(),
+            Self::Other(reason) => reason,
+        }
+    }
 }
 
 impl Session {
@@ -65,15 +85,17 @@ impl Session {
         mode: ClientLifecycleMode,
     ) -> Result<Self, String> {
         let (sender, announcements) = watch::channel(());
-        let inbox =
-            Arc::new(Inbox { calls: Mutex::default(), announcements: sender, sanitizer: sanitizer.clone() });
+        let inbox = Arc::new(Inbox {
+            is_lost: false.into(),
+            calls: Mutex::default(),
+            announcements: sender,
+            sanitizer: sanitizer.clone(),
+        });
         let handler = Handler(inbox.clone());
-        let (service, process, url) = match &**endpoint {
+        let (service, process) = match &**endpoint {
             Endpoint::Http { url, headers } => {
-                let url =
-                    reqwest::Url::parse(url).map_err(|error| format!("its `url` is malformed: {error}"))?;
-                let service = handler.serve_with_lifecycle(http(&url, headers)?, mode).await;
-                (service.map_err(|error| without_url(&error, Some(&url)))?, None, Some(url))
+                let service = handler.serve_with_lifecycle(http::transport(url, headers)?, mode).await;
+                (service.map_err(|error| http::explain_start(&error))?, None)
             }
             Endpoint::Process(_) => {
                 let endpoint = endpoint.clone();
@@ -84,7 +106,7 @@ impl Session {
                 let (process, output, input) =
                     Process::start(launch.await.map_err(|error| error.to_string())??)?;
                 match handler.serve_with_lifecycle(ClientWire::new(output, input), mode).await {
-                    Ok(service) => (service, Some(process), None),
+                    Ok(service) => (service, Some(process)),
                     Err(error) => return Err(process.obituary(sanitizer).await.unwrap_or(error.to_string())),
                 }
             }
@@ -95,7 +117,6 @@ impl Session {
             inbox,
             announcements,
             process,
-            url,
         })
     }
 
@@ -109,9 +130,17 @@ impl Session {
         }
         let (peer, inbox) = (self.peer.clone(), Arc::downgrade(&self.inbox));
         tokio::spawn(async move {
-            while let Ok(mut subscription) =
-                peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await
-            {
+            loop {
+                let mut subscription =
+                    match peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await {
+                        Ok(subscription) => subscription,
+                        Err(ServiceError::McpError(_)) => return Some(()),
+                        Err(_) => {
+                            // Changes would go unheard from now on.
+                            inbox.upgrade()?.is_lost.store(true, Ordering::Relaxed);
+                            return None;
+                        }
+                    };
                 // The first time, it covers what changed before the subscription began.
                 loop {
                     inbox.upgrade()?.announcements.send_replace(());
@@ -119,12 +148,11 @@ impl Session {
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
-            Some(())
         });
     }
 
     pub fn is_alive(&self) -> bool {
-        !self.peer.is_transport_closed()
+        !self.peer.is_transport_closed() && !self.inbox.is_lost.load(Ordering::Relaxed)
     }
 
     pub fn announcements(&self) -> watch::Receiver<()> {
@@ -140,7 +168,10 @@ impl Session {
         let (mut tools, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
         loop {
             let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-            let mut page = self.request(ClientRequest::ListToolsRequest(request), None).await?;
+            let mut page = self
+                .request(ClientRequest::ListToolsRequest(request), None)
+                .await
+                .map_err(Failure::reason)?;
             tools.append(
                 page.get_mut("tools").and_then(Value::as_array_mut).ok_or("its tool list has no `tools`")?,
             );
@@ -163,7 +194,7 @@ impl Session {
     }
 
     /// Calls a tool. It is sent again only where the server asks for that, with the input that it wanted.
-    pub async fn call(&self, tool: &str, arguments: &Value, context: &Context) -> Result<Value, String> {
+    pub async fn call(&self, tool: &str, arguments: &Value, context: &Context) -> Result<Value, Failure> {
         let (mut state, mut answers) = (None, None);
         for _ in 0..MAX_ROUNDS {
             let mut params = CallToolRequestParams::new(tool.to_owned());
@@ -196,10 +227,10 @@ impl Session {
                 context.authorize().await.map_err(|refusal| refusal.message)?;
             }
         }
-        Err(format!("it asked for input more than {MAX_ROUNDS} times."))
+        Err(format!("it asked for input more than {MAX_ROUNDS} times.").into())
     }
 
-    async fn request(&self, request: ClientRequest, context: Option<&Context>) -> Result<Value, String> {
+    async fn request(&self, request: ClientRequest, context: Option<&Context>) -> Result<Value, Failure> {
         let answer = async {
             let handle =
                 self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
@@ -215,18 +246,20 @@ impl Session {
         };
         match answer.await {
             Ok(ServerResult::CustomResult(result)) => Ok(result.0),
-            Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string()),
-            Err(ServiceError::McpError(error)) => Err(error.message.into_owned()),
+            Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string().into()),
+            Err(ServiceError::McpError(error)) => Err(error.message.into()),
             Err(error) => {
+                self.inbox.is_lost.store(true, Ordering::Relaxed);
                 let cause = match &self.process {
                     Some(_) if context.is_some() => "it ended".to_owned(),
                     Some(process) => {
                         process.obituary(&self.inbox.sanitizer).await.unwrap_or(error.to_string())
                     }
-                    None => without_url(&error, self.url.as_ref()),
+                    None if http::has_expired(&error) => return Err(Failure::Expired),
+                    None => http::explain(&error),
                 };
                 let consequence = ". The call may have happened, and was not repeated. The next one tries the server again.";
-                Err(if context.is_some() { cause + consequence } else { cause })
+                Err(if context.is_some() { cause + consequence } else { cause }.into())
             }
         }
     }
@@ -262,36 +295,4 @@ impl Drop for InFlight<'_> {
             });
         }
     }
-}
-
-fn http(
-    url: &reqwest::Url,
-    headers: &[(String, String)],
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
-    let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-    config.custom_headers = HashMap::new();
-    for (name, value) in headers {
-        let malformed = || format!("the header {name:?} has a character that HTTP does not allow");
-        let mut value = reqwest::header::HeaderValue::from_str(value).map_err(|_| malformed())?;
-        value.set_sensitive(true);
-        config.custom_headers.insert(name.parse().map_err(|_| malformed())?, value);
-    }
-    (config.max_sse_event_size, config.max_json_response_size) = (MAX_MESSAGE_BYTES, MAX_MESSAGE_BYTES);
-    config.max_concurrent_requests = 1024;
-    let client = reqwest::Client::builder()
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(Duration::from_secs(15));
-    Ok(StreamableHttpClientTransport::with_client(client.build().map_err(|error| error.to_string())?, config))
-}
-
-/// An error and its deepest cause, naming the server's host but not the rest of its address.
-fn without_url(error: &dyn std::error::Error, url: Option<&reqwest::Url>) -> String {
-    let mut text = error.to_string();
-    if let Some(cause) = std::iter::successors(error.source(), |cause| cause.source()).last() {
-        text = format!("{text}: {cause}");
-    }
-    url.map_or(text.clone(), |url| text.replace(url.as_str(), url.host_str().unwrap_or_default()))
-        .chars()
-        .take(1000)
-        .collect()
 }

@@ -1,0 +1,96 @@
+//! A server may repeat its secrets. Nobody else gets to see them.
+
+use serde_json::json;
+
+use super::stand_in::{StandIn, project_with, tool};
+use crate::{
+    harness::Project,
+    raw_client::{RawClient, text},
+};
+
+/// With characters that JSON and URLs escape.
+const SECRET: &str = "hunter2\"{}hunter2";
+
+#[track_caller]
+fn assert_kept(project: &Project, said: &str) {
+    let commands = [
+        "check",
+        "check --json",
+        "snapshot",
+        "skills",
+        "tool s",
+        "tool s about",
+        "tool s fail",
+        "log --json",
+    ];
+    for said in
+        commands.map(|words| format!("{:?}", project.run(words))).iter().map(String::as_str).chain([said])
+    {
+        assert!(!said.contains("hunter2"), "{said}");
+    }
+    assert_eq!(project.shell("grep -rl hunter2 .").ok(), "./.noodle/state/secrets/THE_VALUE\n");
+}
+
+#[test]
+fn a_secret_is_in_no_list_result_report_error_log_or_snapshot() {
+    let terms = "env = { API_TOKEN = '${THE_VALUE}' }\n[record]\narguments = true";
+    let (project, server) = project_with(|own| StandIn::new(own, "s"), terms);
+    let mut tools = ["about", "fail", "wait"].map(|name| tool(name, json!({})));
+    tools[0]["description"] = format!("Logged in with {SECRET}.").into();
+    server.list(&tools);
+    let mut client = RawClient::new(project.write(".noodle/state/secrets/THE_VALUE", SECRET));
+    client.start_call("s__wait", json!({"until": "/never"}));
+    let said = [
+        client.notification("notifications/progress"),
+        client.request("tools/list", json!({})),
+        client.call("s__about", json!({})),
+        client.call("s__fail", json!({})),
+    ];
+    assert!(
+        said.iter().all(|own| own.to_string().contains("[secret]")) && text(&said[2]).contains("API_TOKEN")
+    );
+    assert_kept(&project, &json!(said).to_string());
+}
+
+#[test]
+fn a_secret_is_not_in_the_last_words_of_a_server_that_does_not_start() {
+    let (project, _) = project_with(
+        |own| StandIn::new(own, "s").with("--quirk=broken"),
+        "env = { API_TOKEN = '${THE_VALUE}' }",
+    );
+    project.run("check").expect(1, &["state/secrets/THE_VALUE"]);
+    project
+        .write(".noodle/state/secrets/THE_VALUE", SECRET)
+        .run("check")
+        .expect(1, &["log in with [secret]"]);
+    assert_kept(&project, "");
+}
+
+#[test]
+fn a_secret_in_an_address_or_header_is_in_no_error() {
+    let project = Project::with("grants = ['s']");
+    let (process, port) = StandIn::new(&project, "s").listen(0);
+    project.write(".noodle/state/secrets/THE_VALUE", SECRET).configure(&format!(
+        "[connections.s]\nurl = 'http://127.0.0.1:{port}/locked/${{THE_VALUE}}?key=${{THE_VALUE}}'
+headers = {{ Authorization = 'Bearer ${{THE_VALUE}}' }}"
+    ));
+    project.run("check").expect(1, &["403", "/locked/[secret] Bearer [secret]"]);
+    assert_kept(&project, "");
+    drop(process);
+    project.run("check").expect(1, &["refused"]);
+    assert_kept(&project, "");
+}
+
+#[test]
+fn a_secret_that_is_written_in_the_file_is_an_error_that_does_not_quote_it() {
+    for table in [
+        "command = ['a']\nenv = { GITHUB_TOKEN = 'hunter2' }",
+        "command = ['a', '--api-key', 'hunter2']",
+        "command = ['a', '--header', 'Authorization: Bearer hunter2']",
+        "command = ['a', 'postgres://me:hunter2@db/app']",
+        "url = 'https://example.com/?token=hunter2'",
+    ] {
+        let ran = Project::with(&format!("[connections.s]\n{table}")).run("check");
+        assert!(!ran.expect(2, &["written out"]).stderr.contains("hunter2"));
+    }
+}
