@@ -9,6 +9,7 @@ mod home;
 mod kernel;
 mod latecomers;
 mod layout;
+mod overlooked;
 mod placeholder;
 mod process;
 mod supervise;
@@ -26,6 +27,7 @@ use std::{
 use crate::{CERTIFICATE_VARIABLES, Confined, Error, Sandbox, error::Doing, program::Search};
 use bubblewrap::Launch;
 use layout::{Layout, Mount};
+use overlooked::Overlooked;
 use placeholder::Placeholders;
 use process::Namespace;
 pub(crate) use supervise::run;
@@ -42,6 +44,7 @@ pub struct Guard {
     watch: Option<Watch>,
     shares_terminal: bool,
     _placeholders: Placeholders,
+    _overlooked: Option<Overlooked>,
 }
 
 impl Guard {
@@ -91,9 +94,16 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
     let mut env = environment(sandbox, &home, path_var);
     let mut seeds = sandbox.seeds.clone();
     if let Some(root) = root {
-        let unlisted = placeholders.files().chain(layout.masked());
+        let unlisted = placeholders.leaves().chain(layout.masked());
         git::add_settings(root, &home, &untrusted, unlisted, &mut seeds, &mut env);
     }
+    let writable =
+        sandbox.workspace.as_ref().filter(|workspace| workspace.writable).map(|workspace| &workspace.root);
+    let overlooked = match writable.zip(system::program("git", &untrusted)) {
+        Some((root, git)) => Overlooked::start(git, root, placeholders.leaves(), layout.masked())
+            .doing_to("prepare the git repository in", root)?,
+        None => None,
+    };
     layout.finish(seeds)?;
     home::furnish(&mut layout)?;
 
@@ -108,7 +118,13 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
     let command = launch.command(&bubblewrap, &namespace)?;
     Ok(Confined {
         command,
-        guard: Guard { namespace, watch, shares_terminal: terminal, _placeholders: placeholders },
+        guard: Guard {
+            namespace,
+            watch,
+            shares_terminal: terminal,
+            _placeholders: placeholders,
+            _overlooked: overlooked,
+        },
     })
 }
 

@@ -23,7 +23,10 @@ fn messenger_and_noodle_tool_give_the_same_answers() {
         ("files grep --input '{\"path\": \"a\"}' --pattern '-*TWO' --ignore-case", 0, "a:2:two"),
         ("files read --input - <<< '{\"path\": \"a\", \"end_line\": 1}'", 0, "one\n"),
         ("files read --path .env", 1, "hidden"),
-        ("files read", 1, "path"),
+        ("files read", 2, "--path"),
+        ("files read --input {}", 1, "path"),
+        ("files grep --path a --pattern --config=x", 0, "No match"),
+        ("files grep --pattern --bot --path a", 0, "No match"),
         ("files nothing", 1, "no tool"),
         ("nobody", 1, "no provider"),
         ("files read --pth a", 2, "--path"),
@@ -249,4 +252,60 @@ fn installed_packages_can_be_removed_though_they_ship_editor_settings() {
         .write("node_modules/a/test/.env", "")
         .write("node_modules/key.pem", "s3cret");
     project.agent("rm -r node_modules/a && ! cat node_modules/key.pem").ok();
+}
+
+const COMMITTED: &str = "git init -q; git config user.name A; git config user.email a@example.com; git add -A; git commit -qm first";
+
+#[test]
+fn git_takes_tracked_hidden_paths_for_unchanged() {
+    let project = Project::with("hidden = ['secrets/']");
+    project.write("secrets/prod.yaml", "s3cret").write(".env", "s3cret").write("a", "").shell(COMMITTED).ok();
+    let exclude = project.read(".git/info/exclude");
+    project.agent("set -e; echo 1 > a; git stash -q; git stash pop -q; git commit -qam second; echo 2 > b; git add -A; git commit -qm third").ok();
+    assert_eq!(project.shell("git diff --name-status HEAD~2").ok(), "M\ta\nA\tb\n");
+    // Afterwards the user's own changes to them show again.
+    assert_eq!(project.write(".env", "other").shell("git status --short").ok(), " M .env\n");
+    assert_eq!(project.read(".git/info/exclude"), exclude);
+}
+
+#[test]
+fn git_outside_overlooks_placeholders_and_a_killed_run_is_tidied_by_the_next() {
+    let project = Project::new();
+    project.write(".env", "s3cret").shell(COMMITTED).ok();
+    let script =
+        "touch ../ready .git/ready; until test -e .git/go; do sleep 0.05; done; touch .git/alive; sleep 600";
+    let agent =
+        Background(project.command(NOODLE).args(["run", "--", "bash", "-c", script]).spawn().unwrap());
+    wait_for("the agent", || project.read(".git/ready"));
+    assert_eq!(project.shell("git status --short; git clean -fdn; touch .git/go").ok(), "");
+    wait_for("the agent to go on", || project.read(".git/alive"));
+    drop(agent);
+    project.agent("true").ok();
+    assert_eq!(
+        project.shell("git ls-files -v .env; ls -d .mcp.json || grep noodle .git/info/exclude || true").ok(),
+        "H .env\n"
+    );
+}
+
+#[test]
+fn a_protected_path_that_is_absent_cannot_be_made_as_it_is_spelled() {
+    let project = Project::with("protected = ['Makefile', 'docs/Gen/']");
+    project.agent("! touch Makefile/x && ! (echo > Makefile) && ! (mkdir -p docs/Gen && touch docs/Gen/x) && test ! -e makefile").ok();
+    assert_eq!(project.shell("ls").ok(), "");
+}
+
+#[test]
+fn too_many_paths_to_mount_is_an_error_that_says_what_to_do() {
+    let project = Project::with("hidden = ['*.pem']");
+    (0..4000).for_each(|n| _ = project.write(&format!("keys/{n}.pem"), ""));
+    project.agent("true").expect(2, &["too many", "folder"]);
+}
+
+#[test]
+fn an_ended_sandbox_gives_the_terminal_back() {
+    let project = Project::new();
+    project.write("../inner", "noodle run -- bash --norc -ic 'touch ready; sleep 600'; echo status $?");
+    let script =
+        "(until test -e ready; do sleep 0.05; done; rmdir .idea) & script -qec 'bash -m ../inner' /dev/null";
+    project.shell(script).expect(0, &["status 2", ".idea"]);
 }

@@ -22,7 +22,7 @@ const CARRIED: &str =
 pub struct Worktree {
     pointer: PathBuf,
     own: PathBuf,
-    common: PathBuf,
+    pub common: PathBuf,
 }
 
 impl Worktree {
@@ -94,7 +94,7 @@ fn user_settings(root: &Path, home: &Path, untrusted: &[PathBuf]) -> BTreeMap<St
         .collect()
 }
 
-fn ignore_line(path: &Path) -> Option<String> {
+pub fn ignore_line(path: &Path) -> Option<String> {
     let top = path.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
     let inside = path.strip_prefix(top).ok()?.to_str().filter(|inside| !inside.contains('\n'))?;
     let escaped = inside.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));

@@ -159,3 +159,12 @@ fn in_child(work: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> io::Re
 fn check(result: libc::c_long) -> io::Result<()> {
     if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
+
+/// Makes this process's group the terminal's foreground. Asking for that from the background would stop us.
+pub fn take_terminal(terminal: &File) {
+    // SAFETY: ignoring a signal installs no handler, and nothing else here sets what SIGTTOU does.
+    let before = unsafe { libc::signal(libc::SIGTTOU, libc::SIG_IGN) };
+    let _ = rustix::termios::tcsetpgrp(terminal, rustix::process::getpgrp());
+    // SAFETY: this puts back what the call above gave.
+    unsafe { libc::signal(libc::SIGTTOU, before) };
+}

@@ -60,8 +60,10 @@ impl Placeholders {
         Ok(())
     }
 
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.0.iter().map(|(path, _)| &**path).filter(|path| path.is_file())
+    /// Those that hold no other. What is made in a folder that is only the way to one is real work.
+    pub fn leaves(&self) -> impl Iterator<Item = &Path> {
+        let all = || self.0.iter().map(|(path, _)| &**path);
+        all().filter(move |path| all().all(|other| other.parent() != Some(path)))
     }
 }
 

@@ -13,7 +13,7 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Signal, kill_current_process_group};
+use rustix::process::{Signal, kill_current_process_group, test_kill_process_group};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
 
 use super::{Guard, process::Process, system};
@@ -61,6 +61,13 @@ pub fn run(Confined { mut command, guard }: Confined) -> Result<u8, Error> {
         status
     });
     let status = status.doing("wait for the sandbox")?;
+    guard.namespace.end();
+    // A shell inside may have taken the terminal, and died with it.
+    if let Some(terminal) = &terminal
+        && rustix::termios::tcgetpgrp(terminal).is_ok_and(|group| test_kill_process_group(group).is_err())
+    {
+        super::kernel::take_terminal(terminal);
+    }
     if let Some(path) = guard.unguarded() {
         // The program had no chance to put the terminal back.
         if let Some((terminal, modes)) = terminal.zip(modes) {
