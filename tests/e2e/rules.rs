@@ -41,6 +41,16 @@ fn a_mistyped_rule_is_underlined_where_it_stands_in_the_file() {
     rule("files/read", "'''\ntrue &&\n  args.path == 3'''").expect(2, &["noodle.toml:13"]);
     rule("files/read", r#""args.pth == \"a\"""#).expect(2, &["noodle.toml:11", "^^^"]);
     rule("files/read", "'args.start_line > 1'").expect(2, &["has("]);
+    for condition in [
+        r#"'args.path.startsWith("./db/")'"#,
+        r#"'args.path == "/etc/passwd"'"#,
+        r#"'args.path.glob("./*.rs")'"#,
+        r#"'args.path in ["db/"]'"#,
+    ] {
+        rule("files/read", condition).expect(2, &["never matches"]);
+    }
+    rule("files/read", r#"'args.path.startsWith("db/") || args.path.endsWith("/") || args.path == "."'"#)
+        .ok();
     rule("files/raed", "'true'").expect(2, &["noodle.toml:10", "files/read"]);
 }
 

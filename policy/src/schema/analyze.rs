@@ -20,7 +20,8 @@ pub(super) fn analyze(schema: &mut Schema) -> Result<(), Fault> {
     }
     let root = schema.node(NodeId::ROOT).kinds;
     if !root.meets(Kinds::MAP) {
-        return Err(Fault::new(format!("the input schema must describe an object, and describes {root}")));
+        return Err(Fault::new(format!("the input schema must describe an object, and describes {root}"))
+            .help("give it `\"type\": \"object\"`, spelled exactly so"));
     }
     for id in schema.ids() {
         for branch in schema.node(id).unions.concat() {

@@ -7,7 +7,7 @@ use super::{
     Checker, Mistake, Outcome,
     access::may_be_absent,
     flow::{self, Checked},
-    operators::upper_case,
+    operators::{spelled_as_resolved, upper_case},
     ty::{Inside, Ty, has_upper_case},
 };
 use crate::{
@@ -130,6 +130,9 @@ impl<'t: 'a, 'a> Checker<'t, 'a> {
                 .help("the host gathers this fact for marked arguments alone"))
         };
         let conversation = |argument| marked(argument, "a conversation", |mark| *mark == Mark::Conversation);
+        if let ("startsWith" | "glob", [(_, subject), (tree, _)]) = (name, arguments) {
+            spelled_as_resolved(subject, tree, name == "glob")?;
+        }
         match (name, arguments) {
             ("assigned", [(kind, _), ..]) => literal(kind, "the kind").map(drop),
             ("in_workspace", [path]) => marked(path, "a path", |mark| matches!(mark, Mark::File(_))),

@@ -1,5 +1,7 @@
 //! Comparisons, `in` and arithmetic.
 
+use noodle_schemas::Mark;
+
 use super::{
     Checker, Mistake, Outcome,
     access::Member,
@@ -34,6 +36,27 @@ fn mismatch<'t>(tree: &'t Tree, left: Kinds, right: Kinds) -> Mistake<'t> {
 pub(super) fn upper_case<'t>(literal: &'t Tree, text: &str) -> Mistake<'t> {
     Mistake::on(literal, "this never matches, because what it is compared with is always in lower case")
         .help(format!("write {}", quoted(&text.to_ascii_lowercase())))
+}
+
+/// Refuses a literal that no resolved path equals or, if it is not `whole`, starts with.
+pub(super) fn spelled_as_resolved<'t>(subject: &Ty<'_>, literal: &'t Tree, whole: bool) -> Outcome<'t, ()> {
+    let is_path =
+        !subject.text.marks.is_empty() && subject.text.marks.iter().all(|mark| matches!(mark, Mark::File(_)));
+    let Some(text) = literal.as_str().filter(|text| is_path && *text != "." && !text.is_empty()) else {
+        return Ok(());
+    };
+    let mut parts = text.split('/');
+    if !whole {
+        parts.next_back();
+    }
+    if parts.any(|part| matches!(part, "" | "." | "..")) {
+        return Err(Mistake::on(
+            literal,
+            "this never matches, because rules see a path as it is from the top of the workspace",
+        )
+        .help("write it like \"src/main.rs\", with no `./`, `..` or extra `/`"));
+    }
+    Ok(())
 }
 
 impl<'t: 'a, 'a> Checker<'t, 'a> {
@@ -176,6 +199,7 @@ impl<'t: 'a, 'a> Checker<'t, 'a> {
             if ty.text.lower_case && has_upper_case(text) {
                 return Err(upper_case(literal, text));
             }
+            spelled_as_resolved(ty, literal, true)?;
             match &ty.text.choices {
                 Some(choices) if !choices.contains(&text) => {
                     self.doubts.raise(
