@@ -34,14 +34,17 @@ impl Edit {
             return Err(too_large());
         }
         let text = self.path.original().contents()?;
-        let places = self.find(&text);
-        match places.len() {
+        if memchr(0, &text).is_some() || (!self.new.is_ascii() && str::from_utf8(&text).is_err()) {
+            return Err(Error::new(format!("{name} is not UTF-8 text, so this edit would damage it.")));
+        }
+        let spellings = self.spellings();
+        match self.find(&spellings, &text).take(2).count() {
             0 => {
                 return Err(Error::new(format!(
                     "`old` is not in {name}. Read the file, and copy the text exactly."
                 )));
             }
-            2.. if !self.all => {
+            2 if !self.all => {
                 return Err(Error::new(format!(
                     "`old` occurs more than once in {name}. Add some text around it to make it unique, or set `all`."
                 )));
@@ -52,7 +55,7 @@ impl Edit {
         let new = LineEnds::both(&self.new);
         let mut line_ends = LineEndAt { text: &text, next: None };
         let (mut edited, mut done, mut count) = (Vec::with_capacity(text.len()), 0, 0);
-        for place in places {
+        for place in self.find(&spellings, &text) {
             let Some(before) = text.get(done..place.start) else { continue };
             // An `old` that spells out its carriage returns means the line ends of `new` as they are.
             let new =
@@ -69,28 +72,35 @@ impl Edit {
         Ok(format!("Changed {count} {} in {name}.", if count == 1 { "place" } else { "places" }))
     }
 
-    /// Where `old` is, with either kind of line end, in order. Without `all`, enough to show that it is not unique.
-    fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+    /// `old`, with each kind of line end.
+    fn spellings(&self) -> Vec<String> {
         let LineEnds { lf, crlf } = LineEnds::both(&self.old);
-        let spellings =
-            if self.old.contains('\r') || lf == crlf { vec![self.old.clone()] } else { vec![lf, crlf] };
-        let mut places = Vec::new();
-        for old in spellings {
-            let finder = memmem::Finder::new(&old);
+        if self.old.contains('\r') || lf == crlf { vec![self.old.clone()] } else { vec![lf, crlf] }
+    }
+
+    /// Where any of the spellings is, in order.
+    fn find<'a>(
+        &self,
+        spellings: &'a [String],
+        text: &'a [u8],
+    ) -> impl Iterator<Item = Range<usize>> + use<'a> {
+        let places_of = |old: &'a String| {
             // "aa" is not unique in "aaa".
-            let step = if self.all { old.len().max(1) } else { 1 };
-            let next = |from: usize| Some(from + finder.find(text.get(from..)?)?);
-            let splits_crlf = |start: &usize| {
-                old.starts_with('\n') && text.get(..*start).is_some_and(|before| before.ends_with(b"\r"))
+            let (finder, step) = (memmem::Finder::new(old), if self.all { old.len().max(1) } else { 1 });
+            let first = finder.find(text);
+            let starts = std::iter::successors(first, move |start| {
+                Some(start + step + finder.find(text.get(start + step..)?)?)
+            });
+            let splits_crlf = |start: usize| {
+                old.starts_with('\n') && text.get(..start).is_some_and(|before| before.ends_with(b"\r"))
             };
-            let starts = std::iter::successors(next(0), |start| next(start + step))
-                .filter(|start| !splits_crlf(start));
-            places.extend(
-                starts.take(if self.all { usize::MAX } else { 2 }).map(|start| start..start + old.len()),
-            );
-        }
-        places.sort_by_key(|place| place.start);
-        places
+            starts.filter(move |start| !splits_crlf(*start)).map(|start| start..start + old.len()).peekable()
+        };
+        let mut each: Vec<_> = spellings.iter().map(places_of).collect();
+        std::iter::from_fn(move || {
+            let upcoming = each.iter_mut().filter_map(|places| Some((places.peek()?.start, places)));
+            upcoming.min_by_key(|(start, _)| *start)?.1.next()
+        })
     }
 }
 

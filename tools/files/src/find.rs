@@ -1,7 +1,7 @@
 //! The tools that give names: `list` and `glob`.
 
 use globset::{GlobBuilder, GlobSet};
-use noodle::{Context, EntryKind, Folder, Result};
+use noodle::{Context, EntryKind, Error, Folder, Result};
 
 use crate::{
     page::{name, page},
@@ -60,5 +60,10 @@ impl Glob {
 
 /// A pattern in which `*` stays within one folder.
 pub fn glob(pattern: &str) -> Result<GlobSet> {
+    if pattern.starts_with(['/', '!']) || pattern.split('/').any(|part| part == "..") {
+        return Err(Error::new(
+            "A pattern starts from `path`, so it cannot begin with `/` or `!`, or hold `..`.",
+        ));
+    }
     Ok(GlobSet::new([GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build()?])?)
 }

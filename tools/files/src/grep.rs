@@ -35,7 +35,7 @@ pub struct Grep {
     /// Match without regard to case.
     #[serde(default)]
     ignore_case: bool,
-    /// Search only files like this: `*.rs` by name, `src/**/*.rs` by path from the folder.
+    /// Search only files like this: `*.rs` by name, `src/**/*.rs` by path from the folder, `!*.md` for all others.
     #[schemars(length(min = 1, max = 4096))]
     glob: Option<String>,
     /// Lines to show before and after each match.
@@ -94,9 +94,11 @@ impl Grep {
         matcher: &RegexMatcher,
         context: &Context,
     ) -> Result<(Vec<String>, Vec<String>)> {
-        let only = self.glob.as_ref().map(|pattern| {
-            if pattern.contains('/') { glob(pattern) } else { glob(&format!("**/{pattern}")) }
-        });
+        let is_negated = self.glob.as_ref().is_some_and(|pattern| pattern.starts_with('!'));
+        let only =
+            self.glob.as_ref().map(|pattern| pattern.strip_prefix('!').unwrap_or(pattern)).map(|pattern| {
+                if pattern.contains('/') { glob(pattern) } else { glob(&format!("**/{pattern}")) }
+            });
         let only = only.transpose()?;
         let walk = Walk::new(top.clone(), self.include_ignored, context)?;
         let work = Mutex::new(Work { walk, batches: 0, lines: BTreeMap::new(), count: 0 });
@@ -110,7 +112,7 @@ impl Grep {
                 }
                 let is_wanted = |found: &crate::walk::Found| {
                     found.entry.kind == EntryKind::File
-                        && only.as_ref().is_none_or(|only| only.is_match(found.relative_path()))
+                        && only.as_ref().is_none_or(|only| only.is_match(found.relative_path()) != is_negated)
                 };
                 let batch: Vec<_> = shared.walk.by_ref().filter(is_wanted).take(BATCH).collect();
                 let number = shared.batches;
@@ -173,7 +175,12 @@ impl Search<'_> {
             lines,
             is_text: true,
         };
+        let before = sink.lines.len();
         self.searcher.search_reader(&self.matcher, &mut file, &mut sink)?;
+        if !sink.is_text && sink.lines.len() > before {
+            sink.lines
+                .push(format!("[{} has a NUL byte further on, and was not searched past it.]", sink.path));
+        }
         Ok(sink.is_text)
     }
 }

@@ -221,3 +221,34 @@ fn of_many_edits_at_once_none_that_succeeded_is_lost() {
     assert_eq!(kit.read("f").unwrap().matches(',').count(), succeeded);
     assert_eq!(kit.path(".").read_dir().unwrap().count(), 1);
 }
+
+#[test]
+fn what_gits_configuration_runs_is_protected() {
+    let kit = TestBroker::new(Files);
+    kit.write(
+        ".git/config",
+        "[core]\n\thooksPath = \"my hooks\" # ours\n\tfsmonitor = ./watch\n[include]\n\tpath = ../team.cfg\n",
+    );
+    kit.update(|profile| profile.workspace = Workspace::open(kit.path(".")).ok());
+    for path in
+        ["my hooks/pre-commit", "watch", "team.cfg", ".lefthook.yml", "lefthook-local.toml", ".bash_aliases"]
+    {
+        assert_eq!(
+            kit.refused("write", json!({"path": path, "content": ""})).code,
+            RefusalCode::Protected,
+            "{path}"
+        );
+    }
+    for path in [".env.local.example", "template.env", "prod.sample.env"] {
+        kit.ok("write", json!({"path": path, "content": ""}));
+    }
+}
+
+#[test]
+fn an_absolute_pattern_works_through_a_link_or_is_an_error() {
+    let kit = kit(&[], &[]);
+    let hiding = |path: &str| Workspace::open(kit.path("work")).unwrap().hiding([path]);
+    assert!(hiding(kit.path("work-old/x").to_str().unwrap()).is_err() && hiding("$HOME/x").is_err());
+    kit.update(|profile| profile.workspace = hiding(&format!("{}/", kit.path("door/keys").display())).ok());
+    assert_eq!(kit.refused("read", json!({"path": "keys/a"})).code, RefusalCode::Hidden);
+}

@@ -190,3 +190,38 @@ fn move_and_delete_act_on_files_links_and_folders() {
     kit.ok("delete", json!({"path": "link"}));
     assert_eq!(kit.ok("list", json!({"path": "."})), "taken\n");
 }
+
+#[test]
+fn edit_does_not_mix_utf_8_into_another_encoding() {
+    let kit = TestBroker::new(Files);
+    for before in [&b"\xff\xfeh\0i\0"[..], b"h caf\xe9"] {
+        assert!(
+            kit.write("f", before)
+                .call("edit", json!({"path": "f", "old": "h", "new": "é"}))
+                .to_text()
+                .contains("not UTF-8")
+        );
+        assert_eq!(std::fs::read(kit.path("f")).unwrap(), before);
+    }
+}
+
+#[test]
+fn a_search_does_not_say_no_match_when_it_means_something_else() {
+    let kit = TestBroker::new(Files);
+    kit.write("a.md", "x\n").write("b.txt", "x\n");
+    assert_eq!(kit.ok("grep", json!({"path": ".", "pattern": "x", "glob": "!*.txt"})), "a.md:1:x\n");
+    for pattern in ["/a.md", "../*"] {
+        assert!(kit.call("glob", json!({"path": ".", "pattern": pattern})).is_error);
+        assert!(kit.call("grep", json!({"path": ".", "pattern": "x", "glob": pattern})).is_error);
+    }
+    kit.write("late", format!("needle\n{}\0needle\n", "filler\n".repeat(50_000)));
+    assert!(kit.ok("grep", json!({"path": ".", "pattern": "needle"})).contains("NUL"));
+}
+
+#[test]
+fn a_new_path_that_ends_in_a_slash_is_not_taken_for_a_file() {
+    let kit = TestBroker::new(Files);
+    kit.write("a", "").refused("move", json!({"path": "a", "to": "other/"}));
+    kit.refused("write", json!({"path": "other/", "content": ""}));
+    assert_eq!(kit.ok("list", json!({"path": "./"})), "a\n");
+}
