@@ -5,12 +5,15 @@ use std::sync::Arc;
 use noodle_policy::Explanation;
 use noodle_schemas::{BotId, Manifest, Refusal, RefusalCode, ToolResult};
 use serde_json::Value;
+use tokio::sync::Semaphore;
 
 use crate::{
-    Call, Catalog, CatalogTool, Host, Profile, pipeline,
+    Call, Catalog, CatalogTool, Host, Profile, Workspace, pipeline,
     release::InUse,
     skill::{Limits, Skill},
 };
+
+const MAX_COMMITS: usize = 16;
 
 /// Enforces what providers declare, around every call. Clones share it. It needs a Tokio runtime with time on.
 #[derive(Clone)]
@@ -19,6 +22,10 @@ pub struct Broker(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub host: Arc<dyn Host>,
     pub in_use: InUse,
+    /// Calls wait their turn for these, so that a burst cannot use up the process's descriptors.
+    pub handles: Semaphore,
+    /// A commit has a thread, and its post may need a second. So commits must never fill the pool of them.
+    pub commits: Arc<Semaphore>,
     catalog: Catalog,
 }
 
@@ -44,7 +51,9 @@ pub struct Explained {
 impl Broker {
     /// A broker for these tools, which asks this host what each bot may do.
     pub fn new(host: Arc<dyn Host>, catalog: Catalog) -> Self {
-        Self(Arc::new(Shared { host, catalog, in_use: InUse::default() }))
+        let (handles, commits) =
+            (Semaphore::new(Workspace::MAX_HANDLES), Arc::new(Semaphore::new(MAX_COMMITS)));
+        Self(Arc::new(Shared { host, catalog, handles, commits, in_use: InUse::default() }))
     }
 
     /// The host.

@@ -1,6 +1,6 @@
 //! A request, and the way back to whoever made it.
 
-use std::sync::Arc;
+use std::{path::PathBuf, sync::Arc};
 
 use noodle::Progress;
 use noodle_schemas::BotId;
@@ -21,7 +21,14 @@ pub struct Call {
     pub cancellation: Option<CancellationToken>,
     /// A person has approved exactly these arguments. The call is decided as any other, but does not ask again;
     /// if the arguments now normalize to something else, it is refused.
-    pub approved: bool,
+    pub approved: Option<Approved>,
+}
+
+/// What a person's approval was for, besides the arguments.
+#[derive(Debug, Clone)]
+pub struct Approved {
+    /// The [workspace of the question](crate::Question::workspace).
+    pub workspace: Option<PathBuf>,
 }
 
 /// The other end of a call.
@@ -50,7 +57,7 @@ impl Call {
             arguments,
             caller: None,
             cancellation: None,
-            approved: false,
+            approved: None,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What the broker asks of the program around it.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, path::Path, sync::Arc};
 
 use noodle_schemas::{BotId, Post, Refusal, RefusalCode};
 use serde_json::Value;
@@ -83,6 +83,8 @@ pub struct Question<'a> {
     pub tool: &'a str,
     /// Exactly what the tool would get.
     pub arguments: &'a Value,
+    /// The folder that the paths in the arguments start from, if there are any.
+    pub workspace: Option<&'a Path>,
     /// The rule that asks, or `default`.
     pub check: &'a str,
     /// Why it asks.

@@ -19,7 +19,7 @@ mod workspace;
 
 pub use async_trait::async_trait;
 pub use broker::{Broker, Explained, Listed};
-pub use call::{Call, Caller};
+pub use call::{Approved, Call, Caller};
 pub use catalog::{Catalog, CatalogBuilder, CatalogError, CatalogTool, Connection, ConnectionTool, Withheld};
 pub use host::{Answer, Guard, Hold, Host, HostError, Question};
 pub use memory::MemoryHost;

@@ -34,7 +34,7 @@ async fn steps(
     trace: &mut Trace<'_>,
 ) -> Result<ToolResult, Refusal> {
     let Call { bot, tool, arguments, caller, cancellation, approved } = call;
-    let frozen = approved.then(|| arguments.clone());
+    let frozen = approved.map(|approved| (approved, arguments.clone()));
 
     let (profile, tool) = &find_or_start(broker, &bot, profile?, &tool).await?;
     trace.found(tool);
@@ -44,6 +44,10 @@ async fn steps(
     let decision = checked.decide(broker.host(), profile).await?;
     trace.decided(&decision);
     approval::settle(broker, &mut checked, decision, frozen, caller.as_deref()).await?;
+    let (_room, has_waited) = match broker.0.handles.try_acquire_many(checked.handles()) {
+        Ok(room) => (Some(room), false),
+        Err(_) => (broker.0.handles.acquire_many(checked.handles()).await.ok(), true),
+    };
     let (arguments, changes) = checked.open()?;
     if !tool.is_read_only() {
         trace.before_change().await?;
@@ -51,8 +55,8 @@ async fn steps(
 
     let running = Running::new(broker, checked, caller, cancellation);
     let _over = running.ends_on_drop();
-    if !tool.is_read_only() || running.checked.approved {
-        // Asking and recording take time, in which the permission may have gone.
+    if !tool.is_read_only() || running.checked.approved || has_waited {
+        // Asking, waiting and recording take time, in which the permission may have gone.
         running.checked.decide_again(broker).await?;
     }
     trace.started();

@@ -10,12 +10,14 @@ mod departure;
 mod directory;
 mod draft;
 mod ignores;
+mod indirect;
 mod path_set;
 mod resolve;
 mod survey;
 
 use std::{
     fmt, io,
+    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -39,6 +41,8 @@ pub struct Workspace {
 struct Root {
     dir: Dir,
     path: PathBuf,
+    /// Its device and inode.
+    identity: (u64, u64),
 }
 
 impl Workspace {
@@ -58,12 +62,15 @@ impl Workspace {
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref().canonicalize()?;
         let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
+        let found = rustix::fs::fstat(&dir)?;
+        #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
+        let identity = (found.st_dev as u64, found.st_ino as u64);
         let workspace = Self {
-            root: Arc::new(Root { dir, path }),
+            root: Arc::new(Root { dir, path, identity }),
             hidden: Arc::new(PathSet::new(&defaults::HIDDEN)),
             protected: Arc::new(PathSet::new(&defaults::PROTECTED)),
         };
-        Ok(workspace.guarding_link_targets())
+        Ok(workspace.guarding_what_git_runs().guarding_link_targets())
     }
 
     /// Adds paths that cannot be read, listed, searched or changed, as gitignore patterns. `!` lifts one.
@@ -71,7 +78,7 @@ impl Workspace {
     /// # Errors
     /// When a pattern is malformed, or could never match.
     pub fn hiding(mut self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, PatternError> {
-        Arc::make_mut(&mut self.hidden).extend(&self.root.path, patterns)?;
+        self.hidden = Arc::new(self.hidden.extended(&self, patterns)?);
         Ok(self.guarding_link_targets())
     }
 
@@ -80,7 +87,7 @@ impl Workspace {
     /// # Errors
     /// When a pattern is malformed, or could never match.
     pub fn protecting(mut self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Result<Self, PatternError> {
-        Arc::make_mut(&mut self.protected).extend(&self.root.path, patterns)?;
+        self.protected = Arc::new(self.protected.extended(&self, patterns)?);
         Ok(self.guarding_link_targets())
     }
 
@@ -106,6 +113,23 @@ impl Workspace {
     /// The folder itself, for the host's own writing, to which hidden and protected paths do not apply.
     pub fn dir(&self) -> &Dir {
         &self.root.dir
+    }
+
+    /// Whether the open folder is still the one at its path. If not, open it again: calls are refused until then.
+    pub fn is_in_place(&self) -> bool {
+        self.path().metadata().is_ok_and(|found| (found.dev(), found.ino()) == self.root.identity)
+    }
+
+    pub(crate) fn check_in_place(&self) -> Result<(), Refusal> {
+        let moved = || {
+            Refusal::new(RefusalCode::Unavailable, "Your workspace has been moved or replaced. Try again.")
+        };
+        if self.is_in_place() { Ok(()) } else { Err(moved()) }
+    }
+
+    /// Whether both are the same folder.
+    pub(crate) fn is_at(&self, other: &Self) -> bool {
+        self.path() == other.path() && self.root.identity == other.root.identity
     }
 
     /// Whether both hide the same paths.
@@ -141,7 +165,7 @@ impl Workspace {
 
 impl PartialEq for Workspace {
     fn eq(&self, other: &Self) -> bool {
-        self.path() == other.path() && self.hidden == other.hidden && self.protected == other.protected
+        self.is_at(other) && self.hidden == other.hidden && self.protected == other.protected
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use noodle::{Attachment, BotId, Context, Error, Progress, Provider, Result, Value};
-use noodle_broker::{Broker, Call, Caller};
+use noodle_broker::{Approved, Broker, Call, Caller};
 use noodle_host::store::{ApprovalStatus, Conversations as _, Store};
 use noodle_tool_approvals::{Approvals, Collected, Desk};
 use noodle_tool_conversations::{Archive, Conversations, Message, Summary};
@@ -69,7 +69,7 @@ impl Desk for Joint {
                     return Ok(Collected::Waiting);
                 }
                 let call = Call {
-                    approved: true,
+                    approved: Some(Approved { workspace: held.workspace.map(Into::into) }),
                     caller: Some(Arc::new(Relay(context.clone()))),
                     ..Call::new(bot, held.tool, held.arguments)
                 };

@@ -39,6 +39,9 @@ impl Wanted {
             skills::write(&self.workspace, &self.skills, &self.keep).map(|written| (self, written))
         });
         let (wanted, written) = work.await.map_err(std::io::Error::other)??;
+        if let Some(why) = written.unlinked {
+            output::note(format_args!("noodle: the skills are only in {}, since {why}", skills::SKILLS));
+        }
         for id in written.blocked {
             output::note(format_args!(
                 "noodle: {}/{id} is your own, so the skill of that name is not written",

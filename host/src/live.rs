@@ -227,6 +227,12 @@ async fn poll(host: Weak<ConfigHost>) -> Option<()> {
     for tick in 1_u64.. {
         tokio::time::sleep(POLL).await;
         let host = host.upgrade()?;
+        if host
+            .config()
+            .is_ok_and(|config| config.workspaces().any(|(_, workspace)| !workspace.is_in_place()))
+        {
+            host.reload(&mut host.state.lock(), true);
+        }
         match host.current(|bots, _| {
             bots.iter_mut().map(|(id, live)| (id.clone(), live.pins_changed())).collect::<Vec<_>>()
         }) {

@@ -24,6 +24,8 @@ pub struct Written {
     pub current: Vec<String>,
     /// Those that were not written, because a person's own skill has the name.
     pub blocked: Vec<String>,
+    /// Why they are not linked from `.claude/skills`, if they are not.
+    pub unlinked: Option<String>,
 }
 
 /// Makes the generated skills be these. Others go, unless they are in `keep`. Blocks.
@@ -51,7 +53,7 @@ pub fn write(workspace: &Workspace, skills: &[Skill], keep: &BTreeSet<String>) -
             replace(root, &folder, &id, None)?;
         }
     }
-    link(root, &written.current)?;
+    written.unlinked = link(root, &written.current).err().map(|error| error.to_string());
     Ok(written)
 }
 

@@ -53,7 +53,7 @@ const MIGRATIONS: &[&str] = &["
     ) STRICT;
     CREATE TABLE approvals (
         id TEXT PRIMARY KEY, bot TEXT NOT NULL, tool TEXT NOT NULL, rule TEXT NOT NULL, reason TEXT NOT NULL,
-        expires INTEGER NOT NULL, status TEXT NOT NULL, note TEXT NOT NULL DEFAULT '', arguments TEXT NOT NULL
+        expires INTEGER NOT NULL, status TEXT NOT NULL, note TEXT NOT NULL DEFAULT '', workspace TEXT, arguments TEXT NOT NULL
     ) STRICT;
     CREATE INDEX approvals_by_bot ON approvals (bot, status);
 "];

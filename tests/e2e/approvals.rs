@@ -86,7 +86,15 @@ fn two_approvers_and_many_waiters_at_once_run_it_once() {
 #[test]
 fn an_approved_call_is_decided_again_and_must_still_mean_the_same() {
     type Meddle = fn(&Project);
-    let cases: [(Meddle, &str); 3] = [
+    let cases: [(Meddle, &str); 4] = [
+        (
+            |project| {
+                _ = project
+                    .write("../other/count", ".")
+                    .write(".noodle/noodle.toml", project.configuration().replace("\"..\"", "'../../other'"))
+            },
+            "no longer mean what was approved",
+        ),
         (
             |project| _ = project.configure("[[rules]]\nname = 'stop'\ntools = ['files']\ndeny = 'true'"),
             "stop",

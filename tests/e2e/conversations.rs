@@ -135,6 +135,21 @@ fn a_post_cannot_steer_the_terminal_or_pass_for_a_persons_message() {
 }
 
 #[test]
+fn a_read_of_long_messages_stops_at_a_size_that_a_model_can_take() {
+    let project = team();
+    (0..5).for_each(|_| _ = project.noodle(&["conversation", "send", "team", &"x".repeat(100_000)]).ok());
+    let mut client = RawClient::new(&project);
+    for (after, ids) in [(json!(0), [1, 2]), (json!(null), [4, 5])] {
+        let read = client.call("conversations__read", json!({"conversation": "team", "after": after}))["structuredContent"].clone();
+        assert_eq!(
+            Vec::from_iter(read["messages"].as_array().unwrap().iter().map(|message| &message["id"])),
+            ids
+        );
+        assert_eq!(read["left_out"], 3);
+    }
+}
+
+#[test]
 fn wrong_commands_say_what_is_wrong() {
     let project = team();
     for (command, words) in [

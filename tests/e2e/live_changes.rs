@@ -121,6 +121,7 @@ fn unassigning_what_a_wildcard_still_covers_exits_1_and_names_it() {
     project.run("unassign coder repo acme/web").expect(1, &["Acme/*"]);
     project.run("unassign coder repo OTHER/a").expect(0, &["no longer"]);
     project.run("unassign coder rpo x").expect(0, &["nothing changed", "`repo`"]);
+    project.run("unassign coder conversation team").expect(2, &["noodle conversation remove"]);
     project.run("unassign codr repo x").expect(2, &["`coder`"]);
     assert!(project.configuration().contains("repo = ['Acme/*']"), "{}", project.configuration());
 }
@@ -135,4 +136,18 @@ fn grant_and_revoke_know_what_can_be_granted() {
     project.run("revoke coder files").expect(2, &["`without`"]);
     project.run("revoke coder github").expect(0, &["no longer"]);
     assert!(project.configuration().contains("grants = []"), "{}", project.configuration());
+}
+
+#[test]
+fn a_workspace_that_is_replaced_is_opened_anew() {
+    let project = Project::new();
+    project.write("../work/a", "old").write(".noodle/noodle.toml", "[bots.coder]\nworkspace = '../../work'");
+    let mut client = RawClient::new(&project);
+    assert_eq!(text(&client.call("files__read", json!({"path": "a"}))), "old");
+    project.shell("mv ../work ../before; mkdir ../work; echo -n new > ../work/a").ok();
+    wait_for("the new folder", || {
+        let result = client.call("files__read", json!({"path": "a"}));
+        assert_ne!(text(&result), "old");
+        (text(&result) == "new").then_some(())
+    });
 }

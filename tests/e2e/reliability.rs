@@ -166,3 +166,25 @@ fn a_full_disk_fails_calls_cleanly_and_the_store_works_again_when_there_is_room(
         .args(["bash", "-euc", script]);
     Ran::of(&mut command).expect(0, &["No space left"]);
 }
+
+#[test]
+fn thousands_of_calls_at_once_all_succeed_within_the_usual_limit_on_open_files() {
+    let project = Project::new();
+    project.write("a", "fine").run("conversation create team --member coder").ok();
+    let mut command = project.command("bash");
+    let mut client = RawClient::of(
+        command.args(["-c", "ulimit -n 1024; exec noodle serve"]),
+        crate::raw_client::LEGACY,
+        json!({}),
+    );
+    for (tool, arguments) in [
+        ("conversations__post", json!({"conversation": "team", "message": "hi"})),
+        ("files__read", json!({"path": "a"})),
+    ] {
+        (0..2000).for_each(|_| _ = client.start_call(tool, arguments.clone()));
+        for _ in 0..2000 {
+            let response = client.next(|message| message["id"].is_number());
+            assert_eq!(response["result"]["isError"], false, "{response}");
+        }
+    }
+}

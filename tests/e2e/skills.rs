@@ -71,8 +71,8 @@ fn no_link_leads_a_write_out_of_the_workspace() {
         (".agents", 2),
         (".agents/skills", 2),
         (".agents/skills/files", 0),
-        (".claude", 2),
-        (".claude/skills", 2),
+        (".claude", 0),
+        (".claude/skills", 0),
         (".claude/skills/.gitignore", 0),
     ] {
         let project = Project::new();

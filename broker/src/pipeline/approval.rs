@@ -5,19 +5,21 @@ use noodle_schemas::{Refusal, RefusalCode, visible};
 use serde_json::{Value, json};
 
 use super::Checked;
-use crate::{Answer, Broker, Caller, Question};
+use crate::{Answer, Approved, Broker, Caller, Question};
 
 /// `frozen` holds the arguments that a person has approved already, if any.
 pub(super) async fn settle(
     broker: &Broker,
     call: &mut Checked,
     decision: Decision,
-    frozen: Option<Value>,
+    frozen: Option<(Approved, Value)>,
     caller: Option<&dyn Caller>,
 ) -> Result<(), Refusal> {
     let (check, reason) = match (decision, frozen) {
         (Decision::Deny(refusal), _) => return Err(refusal),
-        (_, Some(frozen)) if frozen != *call.arguments => {
+        (_, Some((approved, arguments)))
+            if arguments != *call.arguments || approved.workspace.as_deref() != call.place() =>
+        {
             let message =
                 "The arguments no longer mean what was approved, so the call did not run. Make it again.";
             return Err(Refusal::new(RefusalCode::Denied, message));
@@ -34,6 +36,7 @@ pub(super) async fn settle(
         bot: &call.bot,
         tool: call.tool.path(),
         arguments: &call.arguments,
+        workspace: call.place(),
         check: &check,
         reason: &reason,
         caller_can_ask: caller.is_some(),

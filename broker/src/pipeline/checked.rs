@@ -1,6 +1,6 @@
 //! Arguments that have been normalized and validated, and the decisions about them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use noodle::Arguments;
 use noodle_policy::{Decision, Named};
@@ -34,6 +34,11 @@ impl Checked {
         mut on_refused_path: impl FnMut(&str),
     ) -> Result<Self, Refusal> {
         Self::prepare(bot, tool, profile, arguments, |workspace, path, access| {
+            if access == Access::Write && path.ends_with('/') && !tool.takes_paths {
+                let message =
+                    "A new path cannot end in `/`. Give the whole new name, not the folder to put it in.";
+                return Err(Refusal::new(RefusalCode::File, message));
+            }
             workspace.resolve(path, access).inspect_err(|_| on_refused_path(path))
         })
     }
@@ -115,7 +120,7 @@ impl Checked {
 
     fn check_workspace(&self, profile: &Profile) -> Result<(), Refusal> {
         let Some(before) = &self.workspace else { return Ok(()) };
-        let Some(now) = profile.workspace.as_ref().filter(|now| now.path() == before.path()) else {
+        let Some(now) = profile.workspace.as_ref().filter(|now| now.is_at(before)) else {
             return Err(Refusal::new(RefusalCode::OutsideWorkspace, "Your workspace has changed."));
         };
         if now == before {
@@ -167,6 +172,16 @@ impl Checked {
             Mark::File(access) => Some((access, named.value.as_str(), named.pointer.as_str())),
             _ => None,
         })
+    }
+
+    /// How many descriptors it may hold while it runs.
+    pub fn handles(&self) -> u32 {
+        if self.tool.takes_paths { 0 } else { self.files().take(Workspace::MAX_HANDLES).count() as u32 }
+    }
+
+    /// The folder that its paths are in, if it has any.
+    pub fn place(&self) -> Option<&Path> {
+        self.workspace.as_ref().map(Workspace::path)
     }
 
     /// The distinct values that have this mark.

@@ -26,9 +26,10 @@ pub(super) async fn finish(
     }
     let post = post.map(|post| address(running, profile, post)).transpose()?;
     trace.before_change().await?;
+    let turn = running.broker.0.commits.clone().acquire_owned().await;
     let (running, runtime) = (running.clone(), tokio::runtime::Handle::current());
     let commit = tokio::task::spawn_blocking(move || {
-        let Running { broker, checked, .. } = &*running;
+        let (_turn, Running { broker, checked, .. }) = (turn, &*running);
         let workspace = checked.workspace.as_ref().filter(|_| !changes.is_empty());
         let staged = workspace.map(|workspace| changes.stage(workspace)).transpose()?;
         let _permissions_stay = broker.host().hold()?;

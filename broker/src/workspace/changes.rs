@@ -146,6 +146,7 @@ impl Changes {
 impl Staged {
     /// Checks everything, then changes: first what can be undone, last what cannot. Blocks.
     pub fn commit(self, workspace: &Workspace) -> Result<(), Refusal> {
+        workspace.check_in_place()?;
         for (draft, _) in &self.files {
             draft.verify().map_err(|error| explain(&draft.path, &error))?;
         }

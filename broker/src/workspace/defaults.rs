@@ -5,18 +5,22 @@ use std::sync::LazyLock;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 pub(super) static HIDDEN: LazyLock<Gitignore> = LazyLock::new(|| {
-    compile(".env .env.* *.env !.env.example !.env.sample !.env.template !example.env !sample.env")
+    compile(
+        ".env .env.* *.env !.env*.example !.env*.sample !.env*.template
+         !example.env !sample.env !template.env !*.example.env !*.sample.env !*.template.env",
+    )
 });
 
 // No name ends in `/`, so that a link cannot take a folder's place.
 pub(super) static PROTECTED: LazyLock<Gitignore> = LazyLock::new(|| {
     compile(
         ".noodle .envrc
-         .git .gitconfig .gitmodules .githooks .husky .pre-commit-config.yaml lefthook.yml
+         .git .gitconfig .gitmodules .githooks .husky .pre-commit-config.yaml
+         lefthook.* lefthook-local.* .lefthook .lefthook.* .lefthook-local .lefthook-local.*
          .mcp.json .agents .claude .claude.json .codex .cursor .gemini .windsurf .continue .roo .kiro
          .amazonq .opencode opencode.json
          .vscode .idea .zed .devcontainer .devcontainer.json *.code-workspace .nvim.lua .exrc .dir-locals.el
-         .bashrc .bash_profile .profile .zshrc .zprofile .zshenv",
+         .bashrc .bash_profile .bash_login .bash_logout .bash_aliases .profile .zshrc .zprofile .zshenv .zlogin .zlogout",
     )
 });
 

@@ -2,12 +2,18 @@
 //!
 //! Matching ignores case, because some file systems do.
 
-use std::{borrow::Cow, path::Path, sync::LazyLock};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
 use ignore::{
     Match,
     gitignore::{Gitignore, GitignoreBuilder},
 };
+
+use super::Workspace;
 
 /// A hidden or protected pattern that cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -24,48 +30,59 @@ pub(super) struct PathSet {
     patterns: Vec<String>,
     own: Gitignore,
     pinned: Vec<String>,
+    folded_pins: Vec<String>,
 }
 
 impl PathSet {
     pub fn new(defaults: &'static LazyLock<Gitignore>) -> Self {
-        Self { defaults, patterns: Vec::new(), own: Gitignore::empty(), pinned: Vec::new() }
+        Self {
+            defaults,
+            patterns: Vec::new(),
+            own: Gitignore::empty(),
+            pinned: Vec::new(),
+            folded_pins: Vec::new(),
+        }
     }
 
-    pub fn extend(
-        &mut self,
-        root: &Path,
+    pub fn extended(
+        &self,
+        workspace: &Workspace,
         patterns: impl IntoIterator<Item: AsRef<str>>,
-    ) -> Result<(), PatternError> {
+    ) -> Result<Self, PatternError> {
+        let mut set = self.clone();
         for pattern in patterns {
             let pattern = pattern.as_ref();
             let fail = |problem| PatternError { pattern: pattern.to_owned(), problem };
-            let line = as_gitignore_line(root, pattern).map_err(|problem| fail(problem.to_owned()))?;
+            let line = as_gitignore_line(workspace, pattern).map_err(|problem| fail(problem.to_owned()))?;
             GitignoreBuilder::new(".")
                 .allow_unclosed_class(false)
                 .add_line(None, &line)
                 .map_err(|error| fail(format!("is malformed: {error}")))?;
-            self.patterns.push(line);
+            set.patterns.push(line);
         }
         let mut builder = GitignoreBuilder::new(".");
-        let added = self.patterns.iter().try_for_each(|line| builder.add_line(None, line).map(drop));
-        self.own = added.and_then(|()| builder.build()).map_err(|error| PatternError {
-            pattern: self.patterns.last().cloned().unwrap_or_default(),
+        let added =
+            set.patterns.iter().try_for_each(|line| builder.add_line(None, &line.to_lowercase()).map(drop));
+        set.own = added.and_then(|()| builder.build()).map_err(|error| PatternError {
+            pattern: set.patterns.last().cloned().unwrap_or_default(),
             problem: format!("is one too many: {error}"),
         })?;
-        Ok(())
+        Ok(set)
     }
 
     pub fn pin(&mut self, path: &str) {
-        let path = path.trim_matches('/').to_lowercase();
+        let path = path.trim_matches('/').to_owned();
         if !self.pinned.contains(&path) {
+            self.folded_pins.push(path.to_lowercase());
             self.pinned.push(path);
         }
     }
 
-    /// The operator's patterns that name one path from the top of the workspace, and whether it is a folder.
+    /// The paths that are named one by one, from the top of the workspace, and whether each would be a folder.
     pub fn literals(&self) -> impl Iterator<Item = (&str, bool)> {
         let plain = self.patterns.iter().filter(|line| !line.contains(['*', '?', '[', '{', '!', '\\']));
-        plain.map(|line| (line.trim_matches('/'), line.ends_with('/')))
+        let pinned = self.pinned.iter().map(|path| (path.as_str(), Path::new(path).extension().is_none()));
+        plain.map(|line| (line.trim_matches('/'), line.ends_with('/'))).chain(pinned)
     }
 
     /// Whether a resolved path is in the set, itself or through a folder above it.
@@ -98,7 +115,7 @@ impl PathSet {
         if path == "." {
             return Verdict::Silent;
         }
-        if self.pinned.iter().any(|pinned| pinned == path) {
+        if self.folded_pins.iter().any(|pinned| pinned == path) {
             return Verdict::Named;
         }
         match self.own.matched(path, is_folder) {
@@ -132,16 +149,28 @@ fn folded(path: &str) -> Cow<'_, str> {
 }
 
 /// Git takes `./secrets` or `secrets\keys` without a word and matches nothing, which here would be a leak.
-fn as_gitignore_line(root: &Path, pattern: &str) -> Result<String, &'static str> {
+fn as_gitignore_line(workspace: &Workspace, pattern: &str) -> Result<String, &'static str> {
     let pattern = pattern.trim();
     let (lift, pattern) = pattern.strip_prefix('!').map_or(("", pattern), |rest| ("!", rest));
-    let under_root =
-        root.to_str().and_then(|root| pattern.strip_prefix(root)).filter(|rest| rest.starts_with('/'));
-    let pattern = under_root
-        .or_else(|| pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')))
-        .unwrap_or(pattern);
+    let absolute = Some(Path::new(pattern)).filter(|path| path.is_absolute());
+    let pattern = &match absolute.and_then(|path| workspace.strip_root(path)) {
+        Some(inside) => format!("/{}{}", inside.display(), if pattern.ends_with('/') { "/" } else { "" }),
+        None if absolute.is_some_and(|path| {
+            path.iter().count() > 2 && Path::is_dir(&path.iter().take(3).collect::<PathBuf>())
+        }) =>
+        {
+            return Err(
+                "looks like a path outside the workspace: write it from the top of the workspace, starting with `./`",
+            );
+        }
+        None => pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern).to_owned(),
+    };
     let mut parts = pattern.trim_matches('/').split('/');
-    if pattern.starts_with("~/") || parts.clone().any(|part| part == "..") {
+    if pattern.starts_with("~/")
+        || pattern.starts_with("$HOME")
+        || pattern.contains("${")
+        || parts.clone().any(|part| part == "..")
+    {
         return Err("leads out of the workspace: write it from the top of the workspace");
     }
     if parts.any(|part| part.is_empty() || part == ".") {
@@ -151,5 +180,5 @@ fn as_gitignore_line(root: &Path, pattern: &str) -> Result<String, &'static str>
         return Err("has a backslash: separate folders with `/`");
     }
     let escape = if pattern.starts_with('#') { "\\" } else { "" };
-    Ok(format!("{lift}{escape}{}", pattern.to_lowercase()))
+    Ok(format!("{lift}{escape}{pattern}"))
 }

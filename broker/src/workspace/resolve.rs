@@ -4,12 +4,11 @@ use std::{
     collections::VecDeque,
     os::unix::fs::MetadataExt,
     path::{Component, Path},
-    sync::Arc,
 };
 
 use noodle_schemas::{Access, Refusal, RefusalCode};
 
-use super::{Workspace, explain, join, refuse};
+use super::{Workspace, explain, refuse};
 
 /// As many as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -25,6 +24,7 @@ impl Workspace {
         if path.contains('\0') {
             return Err(Refusal::new(RefusalCode::InvalidArguments, "A path cannot hold a NUL character."));
         }
+        self.check_in_place()?;
         if path == "~" || path.starts_with("~/") {
             return Ok(None);
         }
@@ -34,7 +34,7 @@ impl Workspace {
     }
 
     /// Walks a path. `admit` sees every link on the way, since a hidden name may be a link, and the end.
-    fn follow(
+    pub(super) fn follow(
         &self,
         given: &str,
         follow_last: bool,
@@ -82,37 +82,8 @@ impl Workspace {
         Ok(Some(resolved))
     }
 
-    /// `.env` or `.git/hooks/pre-commit` is often a link to a file with an innocent name, which must then be
-    /// guarded too. Looks at the top of the workspace, and two levels into its protected folders.
-    pub(super) fn guarding_link_targets(mut self) -> Self {
-        let mut folders = vec![(".".to_owned(), 0)];
-        while let Some((folder, depth)) = folders.pop() {
-            for entry in self.root.dir.read_dir(&folder).into_iter().flatten().flatten() {
-                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
-                    continue;
-                };
-                let path = join(&folder, &name);
-                let worth_a_look =
-                    if folder == ".git" { name == "hooks" } else { depth < 2 && name != "skills" };
-                if kind.is_dir() && worth_a_look && self.protected.covers(&path, true) {
-                    folders.push((path, depth + 1));
-                } else if kind.is_symlink()
-                    && let Ok(Some(target)) = self.follow(&path, true, |_, _| Ok(()))
-                {
-                    let is_folder = self.root.dir.is_dir(&target);
-                    for set in [&mut self.hidden, &mut self.protected] {
-                        if set.covers(&path, is_folder) && !set.covers(&target, is_folder) {
-                            Arc::make_mut(set).pin(&target);
-                        }
-                    }
-                }
-            }
-        }
-        self
-    }
-
     /// The rest of an absolute path after the workspace, which it may spell through links of its own.
-    fn strip_root<'p>(&self, path: &'p Path) -> Option<&'p Path> {
+    pub(super) fn strip_root<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         path.strip_prefix(self.path()).ok().or_else(|| {
             let root = self.path().metadata().ok()?;
             let is_root = |found: std::fs::Metadata| (found.dev(), found.ino()) == (root.dev(), root.ino());

@@ -35,13 +35,11 @@ impl Workspace {
         let mut survey = Survey::default();
         self.survey_folder(&self.root.dir, ".", self.path().to_owned(), Place::Open, &mut survey)?;
         for (name, is_folder) in defaults::RESERVED.into_iter().chain(self.protected.literals()) {
-            let parent_exists = name.rsplit_once('/').is_none_or(|(parent, _)| self.root.dir.is_dir(parent));
-            // The patterns are kept in lower case, so the path may be there in another.
+            // Patterns ignore case, so the path may be there in another.
             let path = self.path().join(name);
             let same = |found: &PathBuf| found.as_os_str().eq_ignore_ascii_case(&path);
-            if parent_exists
-                && self.protected.covers(name, is_folder)
-                && path.symlink_metadata().is_err()
+            if self.protected.covers(name, is_folder)
+                && path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
                 && !survey.protected.iter().any(same)
             {
                 survey.reserved.push((path, is_folder));

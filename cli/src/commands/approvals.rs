@@ -65,8 +65,9 @@ impl Approvals {
 
 /// The whole call, uncut, since a person approves exactly what they see.
 fn describe(held: &Approval) -> String {
-    let Approval { id, bot, tool, arguments, rule, reason, expires, .. } = held;
-    let (why, arguments) = (format!("{rule}: {reason}"), indented(&format!("{arguments:#}"), "  "));
+    let Approval { id, bot, tool, arguments, workspace, rule, reason, expires, .. } = held;
+    let place = workspace.as_ref().map(|folder| format!(" Paths start from {folder}.")).unwrap_or_default();
+    let (why, arguments) = (format!("{rule}: {reason}{place}"), indented(&format!("{arguments:#}"), "  "));
     format!(
         "{id}  {bot}  {}  {}, until {}\n  {}\n{arguments}",
         visible(tool),

@@ -68,7 +68,9 @@ impl Log {
         let (mut shown, mut last) = (0, log.last()?);
         if limit > 0 {
             let entries = log.read(&filter, 0..=last, limit)?;
-            if entries.len() == limit as usize && !as_json {
+            if entries.is_empty() && !follow && !as_json {
+                output::note("No call on record matches.");
+            } else if entries.len() == limit as usize && !as_json {
                 output::note(format_args!("The newest {limit}; `-n 0` shows all."));
             }
             if !print(&entries) {

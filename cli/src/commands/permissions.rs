@@ -43,6 +43,11 @@ impl Assignment {
 
     pub fn unassign(&self, app: &App) -> Outcome {
         let Self { bot, kind, id } = self;
+        if kind == Profile::CONVERSATION {
+            return Err(Problem::new("conversations are not assigned")
+                .help(format!("use `noodle conversation remove {id} {bot}`"))
+                .into());
+        }
         let ignores_case = app.config()?.ignores_case(kind);
         let is_it = |entry: &str| entry == id || (ignores_case && entry.eq_ignore_ascii_case(id));
         let (config, was_removed) = remove(app, bot, List::Assigned(kind), is_it)?;

@@ -2,9 +2,11 @@
 
 use std::{
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
 };
+
+use noodle_broker::BotId;
 
 use super::Bot;
 use crate::{
@@ -31,9 +33,23 @@ impl Tool {
     pub fn take_own_flags(&mut self, config: &mut Option<PathBuf>) {
         let mut words = std::mem::take(&mut self.words).into_iter();
         while let Some(word) = words.next() {
+            // Which flags are switches is not known until the configuration is. So straight after a flag, a word is
+            // that flag's value unless it plainly names a file, or a bot.
+            let follows_flag = self
+                .words
+                .last()
+                .is_some_and(|last| last.starts_with("--") && !last.contains('=') && last != "--json");
             let (flag, value) =
                 word.split_once('=').map_or((&*word, None), |(flag, value)| (flag, Some(value.to_owned())));
-            match (flag, value.is_some() || words.len() > 0) {
+            let named = value.as_ref().or(words.as_slice().first());
+            let is_plain = |name: &String| {
+                if flag == "--config" {
+                    Path::new(name).exists()
+                } else {
+                    value.is_none() && name.parse::<BotId>().is_ok()
+                }
+            };
+            match (flag, named.is_some_and(|name| !follows_flag || is_plain(name))) {
                 ("--config", true) => *config = value.or_else(|| words.next()).map(Into::into),
                 ("--bot", true) => self.bot.bot = value.or_else(|| words.next()),
                 _ => self.words.push(word),

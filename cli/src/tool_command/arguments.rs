@@ -76,6 +76,9 @@ fn command(name: &str, tool: &CatalogTool, flags: &[Flag<'_>], with_help: bool) 
         {
             arg = arg.alias(flag.parameter.to_owned());
         }
+        if flag.required && !flag.repeats {
+            arg = arg.required_unless_present("input");
+        }
         if with_help { arg.help(indented(&flag.help(), "")) } else { arg }
     };
     let command = Command::new("tool")

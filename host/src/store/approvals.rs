@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{Database, StoreError, now, time, word};
 
-const COLUMNS: &str = "id, bot, tool, arguments, rule, reason, expires, status, note";
+const COLUMNS: &str = "id, bot, tool, arguments, rule, reason, expires, status, note, workspace";
 
 /// The held calls of a [`Store`](super::Store).
 #[derive(Clone)]
@@ -30,6 +30,8 @@ pub struct Approval {
     pub tool: String,
     /// Exactly what the tool will get.
     pub arguments: Value,
+    /// The folder that its paths start from, if it has any.
+    pub workspace: Option<String>,
     /// The rule that asked, or `default`.
     pub rule: String,
     /// Why it asked.
@@ -70,11 +72,12 @@ impl Approvals {
         let call =
             [question.bot.as_str(), question.tool, &arguments.to_string(), question.check, question.reason]
                 .map(str::to_owned);
+        let workspace = question.workspace.map(|path| path.to_string_lossy().into_owned());
         let held = self.0.write(move |db| {
             let [bot, tool, arguments, rule, reason] = call;
             db.execute("DELETE FROM approvals WHERE expires <= ?", [now()])?;
-            let same = "SELECT id, status FROM approvals WHERE bot = ? AND status IN ('approved', 'waiting') AND tool = ? AND arguments = ?";
-            match db.query_row(same, [&bot, &tool, &arguments], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))).optional()? {
+            let same = "SELECT id, status FROM approvals WHERE bot = ? AND status IN ('approved', 'waiting') AND tool = ? AND arguments = ? AND workspace IS ?";
+            match db.query_row(same, params![bot, tool, arguments, workspace], |row| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?))).optional()? {
                 Some((id, status)) if status == "approved" => {
                     db.execute("UPDATE approvals SET status = 'used' WHERE id = ?", [id])?;
                     return Ok(Err(Answer::Approved));
@@ -87,10 +90,10 @@ impl Approvals {
                 let why = format!("The call needs approval, but {waiting} of yours are waiting already. Ask the operator to answer those first.");
                 return Ok(Err(Answer::Rejected(why)));
             }
-            let insert = "INSERT INTO approvals (id, bot, tool, arguments, rule, reason, expires, status)
-                          VALUES ('a' || lower(hex(randomblob(5))), ?, ?, ?, ?, ?, ?, 'waiting') RETURNING id";
+            let insert = "INSERT INTO approvals (id, bot, tool, arguments, rule, reason, expires, workspace, status)
+                          VALUES ('a' || lower(hex(randomblob(5))), ?, ?, ?, ?, ?, ?, ?, 'waiting') RETURNING id";
             let expires = now() + Self::LIFETIME.as_micros() as i64;
-            Ok(Ok(db.query_row(insert, params![bot, tool, arguments, rule, reason, expires], |row| row.get(0))?))
+            Ok(Ok(db.query_row(insert, params![bot, tool, arguments, rule, reason, expires, workspace], |row| row.get(0))?))
         });
         Ok(held.await?.map_or_else(|answer| answer, |id| {
             Answer::Waiting(format!(
@@ -187,5 +190,6 @@ fn approval(row: &Row<'_>) -> rusqlite::Result<Approval> {
         expires: time(row.get(6)?),
         status: serde_json::from_value(row.get::<_, String>(7)?.into()).map_err(broken)?,
         note: row.get(8)?,
+        workspace: row.get(9)?,
     })
 }

@@ -6,6 +6,7 @@ use std::{sync::Arc, time::Duration};
 use noodle::{Attachment, Context, Error, Post, Progress, ReadFile, Result, WriteFile};
 
 const POLL: Duration = Duration::from_millis(100);
+const MAX_READ_BYTES: usize = 256 << 10;
 
 /// The provider.
 pub struct Conversations(pub Arc<dyn Archive>);
@@ -60,6 +61,20 @@ struct List {
 #[derive(noodle::Output, serde::Serialize)]
 struct Messages {
     messages: Vec<Message>,
+    /// How many more there were, but did not fit. Read those with `after`.
+    left_out: usize,
+}
+
+impl Messages {
+    /// As many as fit, and at least one: the oldest when reading on from a number, otherwise the newest.
+    fn fitting(mut messages: Vec<Message>, from_oldest: bool) -> Self {
+        let (count, mut bytes) =
+            (messages.len(), messages.iter().map(|message| message.text.len()).sum::<usize>());
+        while bytes > MAX_READ_BYTES && messages.len() > 1 {
+            bytes -= messages.remove(if from_oldest { messages.len() - 1 } else { 0 }).text.len();
+        }
+        Self { left_out: count - messages.len(), messages }
+    }
 }
 
 #[derive(noodle::Args, serde::Deserialize)]
@@ -131,7 +146,7 @@ impl Conversations {
         loop {
             let messages = self.0.messages(&args.conversation, args.after, args.limit.unwrap_or(20)).await?;
             if !messages.is_empty() || start.elapsed() >= wait {
-                return Ok(Messages { messages });
+                return Ok(Messages::fitting(messages, args.after.is_some()));
             }
             let seconds = start.elapsed().as_secs();
             if reported.replace(seconds) != Some(seconds) {

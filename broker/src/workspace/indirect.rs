@@ -1,0 +1,60 @@
+//! Guards what has an innocent name, but that a guarded path leads to. It looks once, when the workspace opens.
+
+use std::sync::Arc;
+
+use super::{Workspace, directory::open_regular, join};
+
+impl Workspace {
+    /// `.env` or `.git/hooks/pre-commit` is often a link. Looks at the top of the workspace, and two levels into
+    /// its protected folders.
+    pub(super) fn guarding_link_targets(mut self) -> Self {
+        let mut folders = vec![(".".to_owned(), 0)];
+        while let Some((folder, depth)) = folders.pop() {
+            for entry in self.root.dir.read_dir(&folder).into_iter().flatten().flatten() {
+                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
+                    continue;
+                };
+                let path = join(&folder, &name);
+                let worth_a_look =
+                    if folder == ".git" { name == "hooks" } else { depth < 2 && name != "skills" };
+                if kind.is_dir() && worth_a_look && self.protected.covers(&path, true) {
+                    folders.push((path, depth + 1));
+                } else if kind.is_symlink()
+                    && let Ok(Some(target)) = self.follow(&path, true, |_, _| Ok(()))
+                {
+                    let is_folder = self.root.dir.is_dir(&target);
+                    for set in [&mut self.hidden, &mut self.protected] {
+                        if set.covers(&path, is_folder) && !set.covers(&target, is_folder) {
+                            Arc::make_mut(set).pin(&target);
+                        }
+                    }
+                }
+            }
+        }
+        self
+    }
+
+    /// Protects the hooks folder, file monitor and included files that the repository's configuration names.
+    pub(super) fn guarding_what_git_runs(mut self) -> Self {
+        let file = self.parent(".git/config").and_then(|(dir, name)| open_regular(&dir, name, name));
+        for line in file.and_then(std::io::read_to_string).unwrap_or_default().lines() {
+            let Some((key, value)) = line.split_once('=') else { continue };
+            let value = shlex::split(value).unwrap_or_default();
+            let path = match key.trim().to_ascii_lowercase().as_str() {
+                "hookspath" => value.join(" "),
+                "fsmonitor" => {
+                    value.into_iter().next().filter(|program| program.contains('/')).unwrap_or_default()
+                }
+                "path" => std::path::Path::new(".git").join(value.join(" ")).to_string_lossy().into_owned(),
+                _ => continue,
+            };
+            if let Ok(Some(target)) = self.follow(&path, true, |_, _| Ok(()))
+                && target != "."
+                && !self.protected.covers(&target, true)
+            {
+                Arc::make_mut(&mut self.protected).pin(&target);
+            }
+        }
+        self
+    }
+}
