@@ -96,6 +96,8 @@ impl LiveBot {
 
     /// The servers to try now, and whether to wait for each. A list does not wait again for one that was down.
     pub fn servers_to_start(&mut self, wanted: Option<&str>) -> Vec<(Arc<dyn Upstream>, bool)> {
+        // A secret that was missing may have been stored since.
+        self.is_stale |= self.servers.values().any(|server| server.spec.target.is_err());
         let due = |(name, server): (&String, &mut Server)| {
             let is_named = wanted
                 .and_then(|tool| tool.strip_prefix(name.as_str()))

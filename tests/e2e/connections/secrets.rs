@@ -67,6 +67,15 @@ fn a_secret_is_not_in_the_last_words_of_a_server_that_does_not_start() {
 }
 
 #[test]
+fn a_missing_secret_is_picked_up_while_noodle_runs() {
+    let (project, _) = project_with(|own| StandIn::new(own, "s"), "env = { API_TOKEN = '${THE_VALUE}' }");
+    let mut client = RawClient::new(&project);
+    assert_eq!(client.call("s__echo", json!({}))["isError"], true);
+    project.write(".noodle/state/secrets/THE_VALUE", SECRET);
+    assert!((0..2).any(|_| client.call("s__echo", json!({}))["isError"] != true));
+}
+
+#[test]
 fn a_secret_in_an_address_or_header_is_in_no_error() {
     let project = Project::with("grants = ['s']");
     let (process, port) = StandIn::new(&project, "s").listen(0);
