@@ -39,7 +39,7 @@ pub struct Workspace {
 }
 
 struct Root {
-    dir: Dir,
+    dir: Arc<Dir>,
     path: PathBuf,
     /// Its device and inode.
     identity: (u64, u64),
@@ -66,7 +66,7 @@ impl Workspace {
         #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
         let identity = (found.st_dev as u64, found.st_ino as u64);
         let workspace = Self {
-            root: Arc::new(Root { dir, path, identity }),
+            root: Arc::new(Root { dir: Arc::new(dir), path, identity }),
             hidden: Arc::new(PathSet::new(&defaults::HIDDEN)),
             protected: Arc::new(PathSet::new(&defaults::PROTECTED)),
         };
@@ -155,10 +155,11 @@ impl Workspace {
     }
 
     /// Opens the folder that holds a resolved path, and gives the path's last component.
-    fn parent<'p>(&self, path: &'p str) -> io::Result<(Dir, &'p str)> {
+    fn parent<'p>(&self, path: &'p str) -> io::Result<(Arc<Dir>, &'p str)> {
         let mut names = path.split('/');
         let last = names.next_back().unwrap_or(path);
-        let dir = names.try_fold(self.root.dir.try_clone()?, |dir, name| dir.open_dir_nofollow(name))?;
+        let dir =
+            names.try_fold(self.root.dir.clone(), |dir, name| dir.open_dir_nofollow(name).map(Arc::new))?;
         Ok((dir, last))
     }
 }

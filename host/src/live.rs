@@ -107,7 +107,11 @@ impl ConfigHost {
             state: Mutex::new(State { stamp, text: Some(source), loaded: Ok(loaded), bots: HashMap::new() }),
             changes: watch::Sender::default(),
         });
-        tokio::spawn(poll(host.this.clone()));
+        let (this, runtime) = (host.this.clone(), tokio::runtime::Handle::current());
+        // On a thread of its own: a timer that is always pending makes each of the runtime's waits dearer.
+        let poller =
+            std::thread::Builder::new().name("noodle-poll".into()).spawn(move || poll(&this, &runtime));
+        poller.map_err(|error| crate::Problem::new(format!("a thread cannot be started: {error}")))?;
         Ok(host)
     }
 
@@ -222,10 +226,11 @@ impl Loaded {
     }
 }
 
-async fn poll(host: Weak<ConfigHost>) -> Option<()> {
+fn poll(host: &Weak<ConfigHost>, runtime: &tokio::runtime::Handle) -> Option<()> {
+    let _in_runtime = runtime.enter();
     let (mut revision, mut reported) = (None, String::new());
     for tick in 1_u64.. {
-        tokio::time::sleep(POLL).await;
+        std::thread::sleep(POLL);
         let host = host.upgrade()?;
         if host
             .config()
@@ -238,11 +243,11 @@ async fn poll(host: Weak<ConfigHost>) -> Option<()> {
         }) {
             Ok(bots) => {
                 reported.clear();
-                let now = host.options.conversations.revision().await.ok();
+                let now = runtime.block_on(host.options.conversations.revision()).ok();
                 let store_changed = std::mem::replace(&mut revision, now) != now;
                 for (bot, pins_changed) in bots {
                     if store_changed {
-                        host.refresh_conversations(&bot).await;
+                        runtime.block_on(host.refresh_conversations(&bot));
                     }
                     if store_changed || pins_changed {
                         host.changes.send_replace(());

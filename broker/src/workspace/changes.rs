@@ -42,7 +42,7 @@ pub(crate) struct Staged {
 enum Undo {
     Folder(Dir, String),
     File(Dir, String),
-    Move { from: (Dir, String), to: (Dir, String) },
+    Move { from: (Arc<Dir>, String), to: (Dir, String) },
 }
 
 impl Changes {

@@ -21,7 +21,7 @@ pub(super) struct OpenFolder {
 impl OpenFolder {
     /// Opens a resolved path.
     pub fn open(workspace: &Workspace, path: &str) -> io::Result<Self> {
-        let dir = Arc::new(workspace.root.dir.try_clone()?);
+        let dir = workspace.root.dir.clone();
         let ignores = Ignores::new(".", &dir, None);
         let top = Self { workspace: workspace.clone(), path: ".".into(), depth: 0, dir, ignores };
         path.split('/').filter(|name| *name != ".").try_fold(top, |folder, name| folder.descend(name))

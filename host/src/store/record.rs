@@ -81,7 +81,6 @@ impl Shared {
         let _in_order = self.writing.lock();
         let (mut batch, settings) = {
             let mut queue = self.queue.lock();
-            queue.is_scheduled = false;
             (std::mem::take(&mut queue.entries), queue.settings)
         };
         if batch.is_empty() && starting.is_none() {
@@ -133,10 +132,12 @@ impl Recorder for Record {
         }
         if let Some(runtime) = tokio::runtime::Handle::try_current().ok().filter(|_| !queue.is_scheduled) {
             queue.is_scheduled = true;
-            let record = self.clone();
-            runtime.spawn(async move {
-                tokio::time::sleep(BATCH_DELAY).await;
-                record.flush().await;
+            let shared = self.0.clone();
+            runtime.spawn_blocking(move || {
+                std::thread::sleep(BATCH_DELAY);
+                // Only here: if each call that starts cleared it, each would cost a second write.
+                shared.queue.lock().is_scheduled = false;
+                shared.write(None)
             });
         }
     }

@@ -31,8 +31,12 @@ impl Files {
 
     /// Read a text file, or some of its lines. A PNG, JPEG, GIF or WebP picture comes as an image.
     #[tool(read_only, open_world = false)]
-    fn read(&self, args: read::Read, context: Context) -> Result<ToolResult> {
-        args.run(&context)
+    async fn read(&self, args: read::Read, context: Context) -> Result<ToolResult> {
+        if args.is_small() {
+            args.run(&context)
+        } else {
+            context.clone().blocking(move || args.run(&context)).await?
+        }
     }
 
     /// Change one piece of text in a file. The file keeps its mode and its line ends.

@@ -25,6 +25,11 @@ pub struct Read {
 }
 
 impl Read {
+    /// Whether reading it takes less time than handing it to another thread would.
+    pub fn is_small(&self) -> bool {
+        self.path.size().is_ok_and(|size| size <= MAX_BYTES as u64)
+    }
+
     pub fn run(self, context: &Context) -> Result<ToolResult> {
         let name = self.path.name();
         let mut reader = BufReader::with_capacity(16 << 10, self.path.clone());

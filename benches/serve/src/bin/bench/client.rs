@@ -53,8 +53,13 @@ impl Client {
 
     /// The server's peak resident memory, in MiB.
     pub fn memory(&self) -> f64 {
+        self.mebibytes("VmHWM:")
+    }
+
+    /// A size from the server's `/proc/PID/status`.
+    pub fn mebibytes(&self, key: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.child.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
     }
 

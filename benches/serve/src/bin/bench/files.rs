@@ -21,6 +21,8 @@ pub fn beside_the_npm_server(clients: &Path) {
     row("start, to the first tool list", started, ("npm server", peer_started), Some(0.1));
 
     let (mut own, mut peer) = (Client::start(&mut own), Client::start(&mut peer));
+    let size = |size| format!("{size:.1} MiB");
+    row_as(size, "memory after the start", own.memory(), ("npm server", peer.memory()), Some(0.25));
     for (kibibytes, batch, target) in [(4, 300, Some(0.25)), (60, 100, None)] {
         let path = project.path().join("file.txt");
         std::fs::write(
@@ -39,13 +41,7 @@ pub fn beside_the_npm_server(clients: &Path) {
         );
         row(&format!("read a {kibibytes} KiB file"), times[0], ("npm server", times[1]), target);
     }
-    row_as(
-        |size| format!("{size:.1} MiB"),
-        "peak memory after those reads",
-        own.memory(),
-        ("npm server", peer.memory()),
-        Some(0.25),
-    );
+    row_as(size, "peak memory after those reads", own.memory(), ("npm server", peer.memory()), Some(0.25));
 }
 
 pub fn beside_ripgrep(tree: &Path) {
@@ -64,7 +60,7 @@ pub fn beside_ripgrep(tree: &Path) {
     };
     let files = ripgrep(&["--files"]);
     for (what, pattern) in
-        [("a word", "Zanzibar"), ("a regular expression", r"fn [a-z_]+_unchecked_mut\(\w+: \w+")]
+        [("a word", "Zanzibar"), ("a regular expression", r"unsafe fn [a-z_]+_unchecked_mut\b")]
     {
         let expected = ripgrep(&["-e", pattern]);
         let arguments = json!({"path": ".", "pattern": pattern});
