@@ -1,4 +1,5 @@
 //! The steps of a call, with tools made from closures.
+#![expect(clippy::unwrap_used, reason = "it fails the test")]
 
 use std::sync::{
     Arc,

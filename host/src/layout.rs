@@ -64,7 +64,7 @@ impl Layout {
         };
         let (owner, me) =
             (nearest.folder().metadata().map_or(0, |found| found.uid()), rustix::process::geteuid().as_raw());
-        if owner != me && owner != 0 && !nearest.folder().parent().is_some_and(|project| project == start) {
+        if owner != me && owner != 0 && nearest.folder().parent() != Some(start) {
             return Err(doubt("belongs to another user".into()));
         }
         for outer in found.filter_map(|outer| Config::load(&outer).ok()) {

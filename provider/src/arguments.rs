@@ -1,13 +1,14 @@
 //! Checked arguments, and how their paths become handles.
 
-use std::{cell::RefCell, collections::HashMap, fmt};
+use std::{cell::RefCell, fmt};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{Access, Error, Result, hosting::Opened};
-
-pub(crate) type Handles = HashMap<(Access, String), Opened>;
+use crate::{
+    Access, Error, Result,
+    hosting::{Handles, Opened},
+};
 
 thread_local! {
     // serde gives `Deserialize` no way to take a value from its caller, and `flatten` and untagged enums hide

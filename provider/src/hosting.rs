@@ -96,12 +96,15 @@ pub enum Opened {
     Entry(Arc<dyn Departure>),
 }
 
+/// What was opened for a call, by access and path.
+pub type Handles = HashMap<(Access, String), Opened>;
+
 /// Makes the context of a call.
 pub fn context(supervisor: Arc<dyn Supervisor>) -> Context {
     Context { supervisor }
 }
 
 /// Makes the arguments of a call, with what was opened for each access and path in them.
-pub fn arguments(value: Arc<Value>, handles: HashMap<(Access, String), Opened>) -> Arguments {
+pub fn arguments(value: Arc<Value>, handles: Handles) -> Arguments {
     Arguments { value, handles }
 }

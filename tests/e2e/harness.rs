@@ -211,13 +211,8 @@ fn unless_absent(path: PathBuf, remedy: &str) -> Option<PathBuf> {
         assert!(std::env::var_os("CI").is_none(), "{} is missing: {remedy}", path.display());
         // Straight to the stream, since the test runner hides what a passing test prints.
         let test = std::thread::current();
-        writeln!(
-            std::io::stderr(),
-            "skipped {}: no {} ({remedy})",
-            test.name().unwrap_or("a test"),
-            path.display()
-        )
-        .unwrap();
+        let note = format!("skipped {}: no {} ({remedy})\n", test.name().unwrap_or("a test"), path.display());
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
         return None;
     }
     Some(path)

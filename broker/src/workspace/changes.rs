@@ -10,7 +10,7 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
-use noodle::hosting::Opened;
+use noodle::hosting::{Handles, Opened};
 use noodle_schemas::{Access, Refusal, RefusalCode};
 
 use super::{
@@ -47,10 +47,7 @@ enum Undo {
 
 impl Changes {
     /// Opens each resolved path, given with its access and the pointer to its argument.
-    pub fn open(
-        workspace: &Workspace,
-        paths: &[(Access, &str, &str)],
-    ) -> Result<(Self, HashMap<(Access, String), Opened>), Refusal> {
+    pub fn open(workspace: &Workspace, paths: &[(Access, &str, &str)]) -> Result<(Self, Handles), Refusal> {
         if paths.len() > Workspace::MAX_HANDLES {
             let message = format!("A call may name at most {} files. Split it.", Workspace::MAX_HANDLES);
             return Err(Refusal::new(RefusalCode::TooLarge, message));

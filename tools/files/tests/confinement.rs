@@ -1,4 +1,5 @@
 //! What no tool can reach, though none of them checks.
+#![expect(clippy::unwrap_used, reason = "it fails the test")]
 
 use std::{
     os::unix::fs::symlink,
