@@ -4,6 +4,7 @@ pub mod edit;
 mod file;
 mod names;
 mod paths;
+mod programs;
 mod rules;
 pub mod secrets;
 mod workspaces;

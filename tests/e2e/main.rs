@@ -7,18 +7,18 @@
     reason = "these fail the test"
 )]
 
-mod harness;
-mod raw_client;
 mod agent;
 mod approvals;
 mod configuration;
 mod connections;
 mod conversations;
+mod docs;
+mod harness;
 mod live_changes;
 mod official_clients;
+mod raw_client;
 mod record;
 mod reliability;
 mod rules;
 mod serve;
 mod skills;
-mod docs;

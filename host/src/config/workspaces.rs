@@ -74,76 +74,6 @@ impl Config {
         };
         self.file.bots.iter().filter_map(problem).collect()
     }
-
-    /// A server runs with the operator's secrets, so no bot may be able to change it.
-    pub(super) fn programs_in_workspaces(&self) -> Vec<Problem> {
-        let mut problems = Vec::new();
-        for connection in self.file.connections.values() {
-            for (index, word) in connection.command.iter().enumerate() {
-                let expanded = super::secrets::expand_plain(word.get_ref());
-                let value = expanded
-                    .split_once('=')
-                    .filter(|(flag, _)| flag.starts_with('-'))
-                    .map_or(&*expanded, |(_, value)| value);
-                let path = PathBuf::from(self.command_word(value, index == 0));
-                let before = index
-                    .checked_sub(1)
-                    .and_then(|index| connection.command.get(index))
-                    .map(|word| word.get_ref().as_str());
-                // A folder is usually what a server serves, unless a launcher is told to run it.
-                let is_project = matches!(
-                    before,
-                    Some(
-                        "--directory"
-                            | "--project"
-                            | "--from"
-                            | "--prefix"
-                            | "--package"
-                            | "node"
-                            | "python"
-                            | "python3"
-                    )
-                );
-                let is_script = path.extension().is_some_and(|end| {
-                    ["js", "mjs", "cjs", "ts", "py", "sh", "rb", "jar"].iter().any(|known| end == *known)
-                });
-                let is_executable = path.metadata().is_ok_and(|found| {
-                    found.is_file() && std::os::unix::fs::MetadataExt::mode(&found) & 0o111 != 0
-                });
-                let place = match path {
-                    path if path.is_absolute() => Some(path).filter(|_| {
-                        index <= 1 && !is_folder(value, self) || is_project || is_script || is_executable
-                    }),
-                    name if index == 0 => std::env::var_os("PATH").and_then(|all| {
-                        std::env::split_paths(&all)
-                            .filter(|folder| folder.is_absolute())
-                            .map(|folder| folder.join(&name))
-                            .find(|path| path.is_file())
-                    }),
-                    _ => None,
-                };
-                let is_in_workspace =
-                    value.starts_with("${workspace}/") && (index == 0 || is_script || is_project);
-                let owner = self.workspaces().find(|(_, workspace)| {
-                    let can_change = |way: &PathBuf| {
-                        way.strip_prefix(workspace.path())
-                            .is_ok_and(|inside| !inside.iter().any(|name| name == FOLDER))
-                    };
-                    is_in_workspace
-                        || place.iter().flat_map(|place| ways_to(place)).any(|way| can_change(&way))
-                });
-                problems.extend(owner.map(|(bot, _)| {
-                    self.at(word, format!("this program is in the workspace of `{bot}`, who could change it and so get its secrets"))
-                        .help(format!("move it out of the workspace, or into `{FOLDER}`"))
-                }));
-            }
-        }
-        problems
-    }
-}
-
-fn is_folder(word: &str, config: &Config) -> bool {
-    config.absolute(word).is_dir()
 }
 
 /// A path with its links resolved, as far as it exists.
@@ -155,7 +85,7 @@ fn real(path: &Path) -> PathBuf {
 }
 
 /// Where a path really is, and where each link is that leads there. Whoever can change one of these chooses it.
-fn ways_to(path: &Path) -> Vec<PathBuf> {
+pub(super) fn ways_to(path: &Path) -> Vec<PathBuf> {
     let (mut ways, mut left) = (vec![real(path)], vec![path.to_owned()]);
     while let Some(path) = left.pop().filter(|_| ways.len() < 64) {
         for link in path.ancestors() {

@@ -1,0 +1,69 @@
+//! Refuses a connection whose program a bot could change, since a server runs with the operator's secrets.
+
+use std::{
+    os::unix::fs::MetadataExt,
+    path::{Path, PathBuf},
+};
+
+use noodle_broker::{BotId, Workspace};
+
+use super::{Config, secrets::expand_plain, workspaces::ways_to};
+use crate::{Problem, layout::FOLDER};
+
+/// A folder is usually what a server serves, but after one of these words it is what is run.
+const RUNS_NEXT: [&str; 8] =
+    ["--directory", "--from", "--package", "--prefix", "--project", "node", "python", "python3"];
+const SCRIPTS: [&str; 8] = ["cjs", "jar", "js", "mjs", "py", "rb", "sh", "ts"];
+
+impl Config {
+    pub(super) fn programs_in_workspaces(&self) -> Vec<Problem> {
+        let mut problems = Vec::new();
+        for connection in self.file.connections.values() {
+            let mut before = String::new();
+            for (index, word) in connection.command.iter().enumerate() {
+                let text = expand_plain(word.get_ref());
+                let joined = text.split_once('=').filter(|(flag, _)| flag.starts_with('-'));
+                let (flag, value) = joined.unwrap_or((&before, &text));
+                if let Some(bot) = self.who_can_change(value, index, RUNS_NEXT.contains(&flag)) {
+                    let message = format!(
+                        "this program is in the workspace of `{bot}`, who could change it and so get its secrets"
+                    );
+                    let help = format!("move it out of the workspace, or into `{FOLDER}`");
+                    problems.push(self.at(word, message).help(help));
+                }
+                before = text;
+            }
+        }
+        problems
+    }
+
+    /// The bot who can change what a word of a command names, if that is code.
+    fn who_can_change(&self, word: &str, index: usize, is_run: bool) -> Option<&BotId> {
+        let can_change = |workspace: &Workspace| {
+            let word = word.replace("${workspace}", &workspace.path().to_string_lossy());
+            let path = match PathBuf::from(self.command_word(&word, index == 0)) {
+                path if path.is_absolute() => Some(path).filter(|path| is_run || is_code(path, index)),
+                name => (index == 0).then(|| on_path(&name)).flatten(),
+            };
+            path.iter().flat_map(|path| ways_to(path)).any(|way| {
+                way.strip_prefix(workspace.path())
+                    .is_ok_and(|inside| inside.iter().all(|name| name != FOLDER))
+            })
+        };
+        self.workspaces().find(|(_, workspace)| can_change(workspace)).map(|(bot, _)| bot)
+    }
+}
+
+/// The program itself, the file that an interpreter is given first, a script or an executable.
+fn is_code(path: &Path, index: usize) -> bool {
+    let file = path.metadata().ok().filter(|found| found.is_file());
+    index == 0
+        || file.is_some_and(|found| index == 1 || found.mode() & 0o111 != 0)
+        || path.extension().is_some_and(|end| SCRIPTS.iter().any(|known| end == *known))
+}
+
+fn on_path(name: &Path) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    let folders = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
+    folders.map(|folder| folder.join(name)).find(|path| path.is_file())
+}
