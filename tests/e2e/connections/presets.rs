@@ -267,7 +267,8 @@ fn the_presets_let_ordinary_calls_through_and_stop_the_rest() {
         (link["related_owner"], link["related_repo"]) = (json!(owner), "api".into());
         link
     };
-    let table: [(&str, &[(&str, Value, &str)]); 5] = [
+    type Call = (&'static str, Value, &'static str);
+    let table: [(&str, &[Call]); 5] = [
         (
             "github",
             &[
