@@ -44,7 +44,7 @@ pub struct Guard {
     watch: Option<Watch>,
     shares_terminal: bool,
     _placeholders: Placeholders,
-    _overlooked: Option<Overlooked>,
+    _overlooked: Option<Arc<Overlooked>>,
 }
 
 impl Guard {
@@ -100,8 +100,9 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
     let writable =
         sandbox.workspace.as_ref().filter(|workspace| workspace.writable).map(|workspace| &workspace.root);
     let overlooked = match writable.zip(system::program("git", &untrusted)) {
-        Some((root, git)) => Overlooked::start(git, root, placeholders.leaves(), layout.masked())
-            .doing_to("prepare the git repository in", root)?,
+        Some((root, git)) => {
+            overlook(git, root, &layout, &placeholders).doing_to("prepare the git repository in", root)?
+        }
         None => None,
     };
     layout.finish(seeds)?;
@@ -110,7 +111,12 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
     let namespace = Arc::new(Namespace::new()?);
     let watch = Watch::start(layout.guarded(), Arc::clone(&namespace))?;
     if let Some((root, rescan)) = root.zip(sandbox.rescan.clone()) {
-        latecomers::follow(root, rescan, &namespace)?;
+        latecomers::follow(
+            root,
+            rescan,
+            &namespace,
+            overlooked.as_ref().map(Arc::downgrade).unwrap_or_default(),
+        )?;
     }
     let words =
         signal_reset.into_iter().flatten().chain([program.into()]).chain(args.iter().cloned()).collect();
@@ -126,6 +132,18 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
             _overlooked: overlooked,
         },
     })
+}
+
+fn overlook(
+    git: PathBuf,
+    root: &Path,
+    layout: &Layout,
+    placeholders: &Placeholders,
+) -> std::io::Result<Option<Arc<Overlooked>>> {
+    let Some(overlooked) = Overlooked::open(git, root)? else { return Ok(None) };
+    overlooked.exclude(placeholders.leaves())?;
+    overlooked.freeze(layout.masked().chain(layout.read_only()))?;
+    Ok(Some(Arc::new(overlooked)))
 }
 
 /// Mounts all that is granted, and gives the paths that those grants need protected.

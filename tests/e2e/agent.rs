@@ -229,8 +229,8 @@ fn a_script_copied_from_the_skills_does_a_task_and_is_cut_off_when_it_is_removed
 #[test]
 fn what_becomes_hidden_while_the_agent_runs_is_covered() {
     let project = Project::new();
-    project.write("keys/a", "s3cret").write("sub/other", "");
-    let script = "touch ready; until test -e written && ! cat .env && ! cat sub/.env && ! cat keys/a; do sleep 0.05; done";
+    project.write("keys/a", "s3cret").write("sub/other", "").shell(COMMITTED).ok();
+    let script = "touch ready; until test -e written && ! cat .env && ! cat sub/.env && ! cat keys/a && git add -A; do sleep 0.05; done";
     let mut command = project.command(NOODLE);
     command.args(["run", "--", "bash", "-c", script]).stdout(Stdio::null()).stderr(Stdio::null());
     let mut agent = Background(command.spawn().unwrap());
@@ -308,4 +308,18 @@ fn an_ended_sandbox_gives_the_terminal_back() {
     let script =
         "(until test -e ready; do sleep 0.05; done; rmdir .idea) & script -qec 'bash -m ../inner' /dev/null";
     project.shell(script).expect(0, &["status 2", ".idea"]);
+}
+
+#[test]
+fn a_commit_after_a_checkout_does_not_revert_what_the_checkout_could_not_write() {
+    let project = Project::new();
+    project.write(".vscode/settings.json", "old").write("a", "").write("own", "").shell(COMMITTED).ok();
+    project.shell("git checkout -qb feat; echo new > .vscode/settings.json; echo > .vscode/more; echo > .envrc; git add -A; git commit -qm feat; git checkout -q -; git update-index --skip-worktree own .noodle/noodle.toml").ok();
+    project.agent("set -e; git checkout -q feat; echo 1 > a; git add .; git commit -qm bot").ok();
+    assert_eq!(project.shell("git diff --name-status HEAD~ HEAD").ok(), "M\ta\n");
+    // Only the user's own bits are left.
+    assert_eq!(
+        project.shell("git ls-files -v | grep ^S; test ! -e .git/info/sparse-checkout").ok(),
+        "S .noodle/noodle.toml\nS own\n"
+    );
 }

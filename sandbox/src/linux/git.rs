@@ -21,7 +21,7 @@ const CARRIED: &str =
 /// A workspace whose repository is somewhere else.
 pub struct Worktree {
     pointer: PathBuf,
-    own: PathBuf,
+    pub own: PathBuf,
     pub common: PathBuf,
 }
 
@@ -62,6 +62,13 @@ pub fn add_settings<'a>(
         (Path::new(OWN_FOLDER).join("gitconfig"), Path::new(OWN_FOLDER).join("gitignore"));
     let mut settings = user_settings(root, home, untrusted);
     let theirs = settings.insert("core.excludesfile".into(), ignore_path.display().to_string());
+    // These do nothing in a repository that has no file of patterns: see `overlooked`.
+    let sparse = [
+        ("core.sparseCheckout", "true"),
+        ("core.sparseCheckoutCone", "false"),
+        ("sparse.expectFilesOutsideOfPatterns", "true"),
+    ];
+    settings.extend(sparse.map(|(key, value)| (key.into(), value.into())));
     let theirs =
         home.join(theirs.as_deref().map_or(".config/git/ignore", |path| path.trim_start_matches("~/")));
 
@@ -94,9 +101,14 @@ fn user_settings(root: &Path, home: &Path, untrusted: &[PathBuf]) -> BTreeMap<St
         .collect()
 }
 
-pub fn ignore_line(path: &Path) -> Option<String> {
+fn ignore_line(path: &Path) -> Option<String> {
     let top = path.ancestors().skip(1).find(|folder| folder.join(".git").exists())?;
-    let inside = path.strip_prefix(top).ok()?.to_str().filter(|inside| !inside.contains('\n'))?;
+    Some(format!("\n{}", pattern(path.strip_prefix(top).ok()?)?))
+}
+
+/// The gitignore pattern for just this path, from the top of its repository.
+pub fn pattern(inside: &Path) -> Option<String> {
+    let inside = inside.to_str().filter(|inside| !inside.contains('\n'))?;
     let escaped = inside.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
-    Some(format!("\n/{}", String::from_iter(escaped)))
+    Some(format!("/{}", String::from_iter(escaped)))
 }

@@ -11,7 +11,7 @@ use std::{
         unix::{ffi::OsStrExt, fs::MetadataExt},
     },
     path::Path,
-    sync::Arc,
+    sync::{Arc, Weak},
     thread,
     time::{Duration, Instant},
 };
@@ -23,6 +23,7 @@ use rustix::{
 
 use super::{
     kernel::{Cover, cover_inside},
+    overlooked::Overlooked,
     process::{Namespace, Process, State},
     watch::folder_inside,
 };
@@ -32,7 +33,12 @@ use crate::{Error, Rescan, error::Doing};
 const INTERVAL: Duration = Duration::from_millis(500);
 
 /// Looks for as long as the sandbox lives: now and then, and at once when something appears at the top.
-pub fn follow(root: &Path, rescan: Rescan, namespace: &Arc<Namespace>) -> Result<(), Error> {
+pub fn follow(
+    root: &Path,
+    rescan: Rescan,
+    namespace: &Arc<Namespace>,
+    git: Weak<Overlooked>,
+) -> Result<(), Error> {
     let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK).doing("watch the workspace")?;
     inotify::add_watch(&events, root, WatchFlags::CREATE | WatchFlags::MOVED_TO).doing_to("watch", root)?;
     let namespace = Arc::downgrade(namespace);
@@ -47,7 +53,12 @@ pub fn follow(root: &Path, rescan: Rescan, namespace: &Arc<Namespace>) -> Result
             };
             let start = Instant::now();
             // What cannot be covered now, because it is being moved or removed, is met again next time.
-            (rescan.0)().iter().for_each(|path| drop(hide(&first, path)));
+            let mut covered = (rescan.0)();
+            covered.retain(|path| hide(&first, path).is_ok_and(|is_new| is_new));
+            if let Some(git) = git.upgrade().filter(|_| !covered.is_empty()) {
+                let paths = || covered.iter().map(|path| &**path);
+                let _ = git.exclude(paths()).and_then(|()| git.freeze(paths()));
+            }
             cost = start.elapsed();
             thread::sleep(cost * 3);
         }
@@ -60,10 +71,11 @@ fn wait(events: &OwnedFd, most: Duration) {
     while rustix::io::read(events, &mut [0; 4096]).is_ok() {}
 }
 
-fn hide(first: &Process, path: &Path) -> io::Result<()> {
+/// Tells whether it was not covered before.
+fn hide(first: &Process, path: &Path) -> io::Result<bool> {
     let (outside, inside) = (fs::symlink_metadata(path)?, fs::symlink_metadata(first.view(path))?);
     if (outside.dev(), outside.ino()) != (inside.dev(), inside.ino()) || outside.is_symlink() {
-        return Ok(());
+        return Ok(false);
     }
     let (folder, name) = path.parent().zip(path.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
     let cover = if outside.is_dir() { Cover::EmptyFolder } else { Cover::Copy(c"/dev/null".into()) };
@@ -73,4 +85,5 @@ fn hide(first: &Process, path: &Path) -> io::Result<()> {
         cover,
         CString::new(name.as_bytes())?,
     )
+    .map(|()| true)
 }

@@ -188,6 +188,12 @@ impl Layout {
         self.mounts.iter().filter(|(_, mount)| matches!(mount, Mount::Mask { .. })).map(|(path, _)| &**path)
     }
 
+    pub fn read_only(&self) -> impl Iterator<Item = &Path> {
+        let read_only =
+            self.mounts.iter().filter(|(_, mount)| matches!(mount, Mount::Bind { writable: false }));
+        read_only.map(|(path, _)| &**path)
+    }
+
     pub fn shows(&self, path: &Path) -> bool {
         resolve(path).is_ok_and(|Resolved { path, .. }| match self.mounts.get(&path) {
             Some(Mount::Mask { .. }) => false,
