@@ -36,6 +36,7 @@ pub struct Workspace {
     root: Arc<Root>,
     hidden: Arc<PathSet>,
     protected: Arc<PathSet>,
+    drafts: Option<Arc<Path>>,
 }
 
 struct Root {
@@ -69,6 +70,7 @@ impl Workspace {
             root: Arc::new(Root { dir: Arc::new(dir), path, identity }),
             hidden: Arc::new(PathSet::new(&defaults::HIDDEN)),
             protected: Arc::new(PathSet::new(&defaults::PROTECTED)),
+            drafts: None,
         };
         Ok(workspace.guarding_what_git_runs().guarding_link_targets())
     }
@@ -103,6 +105,14 @@ impl Workspace {
     pub fn always_protecting(mut self, path: &str) -> Self {
         Arc::make_mut(&mut self.protected).pin(path);
         self
+    }
+
+    /// Names a private folder for the instant in which an edit's content has a name but is not yet in place. A
+    /// process that is killed just then leaves a file there, and not beside the original. The folder is made if its
+    /// parent exists, and is passed over if it is on another file system.
+    #[must_use]
+    pub fn with_drafts_in(self, folder: &Path) -> Self {
+        Self { drafts: Some(folder.into()), ..self }
     }
 
     /// Where the folder is, with links resolved.

@@ -130,6 +130,23 @@ impl Layout {
         self.folder().join("state")
     }
 
+    pub(crate) fn drafts(&self) -> PathBuf {
+        self.state().join("drafts")
+    }
+
+    /// Removes what killed brokers left. A live one's draft is there for well under a second.
+    pub(crate) fn sweep_drafts(&self) {
+        let is_old = |draft: &std::fs::DirEntry| {
+            draft
+                .metadata()
+                .and_then(|found| found.modified())
+                .is_ok_and(|time| time.elapsed().is_ok_and(|age| age.as_secs() > 24 * 3600))
+        };
+        for draft in self.drafts().read_dir().into_iter().flatten().flatten().filter(is_old) {
+            let _ = std::fs::remove_file(draft.path());
+        }
+    }
+
     /// A folder in the state (or the state itself, for `""`), made if need be, that only this user can enter.
     ///
     /// # Errors

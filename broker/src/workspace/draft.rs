@@ -127,15 +127,26 @@ impl FileDraft {
         }
         // No system call puts an unnamed file in another's place, so the content has a passing name.
         let passing = format!(".noodle-{:016x}", RandomState::new().hash_one(&self.path));
-        let named = link_unnamed(content, dir, &passing).or_else(|_| self.copy(content, dir, &passing));
+        let aside = self.drafts_folder().filter(|aside| link_unnamed(content, aside, &passing).is_ok());
+        let named = match aside {
+            Some(_) => Ok(()),
+            None => link_unnamed(content, dir, &passing).or_else(|_| self.copy(content, dir, &passing)),
+        };
+        let from = aside.as_ref().unwrap_or(dir);
         let moved = named.and_then(|()| {
             if self.is_new_file() {
-                rename_new(dir, &passing, dir, name)
+                rename_new(from, &passing, dir, name)
             } else {
-                dir.rename(&passing, dir, name)
+                from.rename(&passing, dir, name)
             }
         });
-        moved.inspect_err(|_| drop(dir.remove_file(&passing)))
+        moved.inspect_err(|_| drop(from.remove_file(&passing)))
+    }
+
+    fn drafts_folder(&self) -> Option<Dir> {
+        let folder = self.workspace.drafts.as_ref()?;
+        let _ = std::fs::create_dir(folder);
+        Dir::open_ambient_dir(folder, cap_std::ambient_authority()).ok()
     }
 
     fn copy(&self, mut content: &File, dir: &Dir, name: &str) -> io::Result<()> {

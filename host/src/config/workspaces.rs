@@ -21,6 +21,7 @@ impl Config {
         let path = self.existing(written)?;
         let mut workspace = Workspace::open(&path)
             .map_err(|error| self.at(written, format!("{}: {error}", path.display())))?;
+        workspace = workspace.with_drafts_in(&self.layout.drafts());
         let root = workspace.path().to_owned();
         if [self.layout.state(), self.layout.snapshots()].iter().any(|own| root.starts_with(real(own))) {
             return Err(self
