@@ -25,6 +25,8 @@ pub(super) struct Database {
     // With a write-ahead log a reader never waits, as long as it has a connection of its own.
     reader: Mutex<Option<Connection>>,
     writer: Mutex<Option<Connection>>,
+    /// Never waits for a lock, and leaves checkpoints to the writer.
+    prompt: Mutex<Option<Connection>>,
 }
 
 impl Database {
@@ -34,7 +36,7 @@ impl Database {
         migrations: &'static [&'static str],
         durability: &'static str,
     ) -> Self {
-        let (reader, writer) = Default::default();
+        let (reader, writer, prompt) = Default::default();
         Self {
             layout: layout.clone(),
             path: layout.state().join(name),
@@ -42,6 +44,7 @@ impl Database {
             durability,
             reader,
             writer,
+            prompt,
         }
     }
 
@@ -68,6 +71,20 @@ impl Database {
         let value = change(&transaction)?;
         transaction.commit()?;
         Ok(value)
+    }
+
+    /// Runs one small statement on this thread, which is quicker than handing it to another. `None` if it would
+    /// have to wait, or fails, or nothing has been written yet: then use [`write_now`](Self::write_now).
+    pub fn try_at_once<T>(&self, statement: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Option<T> {
+        let mut slot = self.prompt.try_lock()?;
+        if slot.is_none() {
+            self.writer.try_lock()?.as_ref()?;
+            let connection = self.open().ok()?;
+            connection.busy_timeout(Duration::ZERO).ok()?;
+            connection.pragma_update(None, "wal_autocheckpoint", 0).ok()?;
+            *slot = Some(connection);
+        }
+        statement(slot.as_ref()?).ok()
     }
 
     /// Runs blocking work on a thread where it delays no call.

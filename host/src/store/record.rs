@@ -119,6 +119,13 @@ impl Shared {
 #[async_trait::async_trait]
 impl Recorder for Record {
     async fn begin(&self, entry: &Entry) -> Result<u64, HostError> {
+        let settings = self.0.queue.lock().settings;
+        let at_once =
+            |db: &Connection| insert(db, entry, settings).map(|_| db.last_insert_rowid().unsigned_abs());
+        // With its arguments an entry can be large.
+        if let Some(ticket) = (!settings.arguments).then(|| self.0.database.try_at_once(at_once)).flatten() {
+            return Ok(ticket);
+        }
         let (shared, entry) = (self.0.clone(), entry.clone());
         let written = tokio::task::spawn_blocking(move || shared.write(Some(&entry))).await?;
         written.map_err(|error| HostError::new(format!("the call cannot be put on record: {error}")))
