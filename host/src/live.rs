@@ -98,6 +98,7 @@ impl ConfigHost {
         let stamp = Stamp::of(options.layout.file());
         let source = Source::read(options.layout.file())?;
         let loaded = Loaded::new(&options, source.clone())?;
+        options.layout.sweep_drafts();
         let settings = loaded.config.file.record;
         let host = Arc::new_cyclic(|this| Self {
             this: this.clone(),
@@ -239,17 +240,17 @@ fn poll(host: &Weak<ConfigHost>, runtime: &tokio::runtime::Handle) -> Option<()>
             host.reload(&mut host.state.lock(), true);
         }
         match host.current(|bots, _| {
-            bots.iter_mut().map(|(id, live)| (id.clone(), live.pins_changed())).collect::<Vec<_>>()
+            bots.iter_mut().map(|(id, live)| (id.clone(), live.files_changed())).collect::<Vec<_>>()
         }) {
             Ok(bots) => {
                 reported.clear();
                 let now = runtime.block_on(host.options.conversations.revision()).ok();
                 let store_changed = std::mem::replace(&mut revision, now) != now;
-                for (bot, pins_changed) in bots {
+                for (bot, files_changed) in bots {
                     if store_changed {
                         runtime.block_on(host.refresh_conversations(&bot));
                     }
-                    if store_changed || pins_changed {
+                    if store_changed || files_changed {
                         host.changes.send_replace(());
                     }
                 }

@@ -81,6 +81,15 @@ fn no_layout_lets_a_bot_rewrite_permissions() {
         ("[bots.b]\nworkspace = '../inner'", "that of `coder`"),
         ("[bots.b]\nworkspace = '../way'", "that of `coder`"),
         ("[connections.c]\ncommand = ['python3', '../server.py']", "program is in the workspace"),
+        (
+            "[connections.c]\ncommand = ['python3', '-m', 'a']\nenv.PYTHONPATH = '/usr/lib:${workspace}/lib'",
+            "program is in the workspace",
+        ),
+        (
+            "[connections.c]\ncommand = ['sh', '-c', 'cd ${workspace}&&python3 -m a']",
+            "program is in the workspace",
+        ),
+        ("[connections.c]\ncommand = ['a', '--api-key', '${KEY:-abcdef123456}']", "secret is written out"),
         ("[connections.c]\ncommand = ['${workspace}/bin/server']", "program is in the workspace"),
     ] {
         project.write(".noodle/noodle.toml", &original).configure(more).run("check").expect(2, &[words]);

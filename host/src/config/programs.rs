@@ -11,30 +11,74 @@ use super::{Config, secrets::expand_plain, workspaces::ways_to};
 use crate::{Problem, layout::FOLDER};
 
 /// A folder is usually what a server serves, but after one of these words it is what is run.
-const RUNS_NEXT: [&str; 8] =
-    ["--directory", "--from", "--package", "--prefix", "--project", "node", "python", "python3"];
+const RUNS_NEXT: [&str; 9] =
+    ["cd", "--directory", "--from", "--package", "--prefix", "--project", "node", "python", "python3"];
+/// Variables that say where code comes from.
+const LOADS_CODE: [&str; 15] = [
+    "BASH_ENV",
+    "CLASSPATH",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "PATH",
+    "PERL5LIB",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "RUBYLIB",
+    "UV_PROJECT",
+    "UV_PROJECT_ENVIRONMENT",
+    "UV_WORKING_DIR",
+    "VIRTUAL_ENV",
+];
 const SCRIPTS: [&str; 8] = ["cjs", "jar", "js", "mjs", "py", "rb", "sh", "ts"];
 
 impl Config {
     pub(super) fn programs_in_workspaces(&self) -> Vec<Problem> {
         let mut problems = Vec::new();
         for connection in self.file.connections.values() {
-            let mut before = String::new();
-            for (index, word) in connection.command.iter().enumerate() {
-                let text = expand_plain(word.get_ref());
-                let joined = text.split_once('=').filter(|(flag, _)| flag.starts_with('-'));
-                let (flag, value) = joined.unwrap_or((&before, &text));
-                if let Some(bot) = self.who_can_change(value, index, RUNS_NEXT.contains(&flag)) {
+            let loaded = connection.env.iter().filter(|(name, _)| LOADS_CODE.contains(&name.as_str()));
+            let loaded = loaded.map(|(_, value)| {
+                let text = expand_plain(value.get_ref());
+                (
+                    value,
+                    text.split([':', ' ', '='])
+                        .filter(|part| part.contains(['/', '$']))
+                        .find_map(|path| self.who_can_change(path, 1, true)),
+                )
+            });
+            let words: Vec<_> = connection.command.iter().map(|word| expand_plain(word.get_ref())).collect();
+            let run = connection
+                .command
+                .iter()
+                .enumerate()
+                .map(|(index, word)| (word, self.who_can_change_word(&words, index)));
+            for (word, bot) in run.chain(loaded) {
+                if let Some(bot) = bot {
                     let message = format!(
                         "this program is in the workspace of `{bot}`, who could change it and so get its secrets"
                     );
                     let help = format!("move it out of the workspace, or into `{FOLDER}`");
                     problems.push(self.at(word, message).help(help));
                 }
-                before = text;
             }
         }
         problems
+    }
+
+    /// One word of a command, which after `-c` is a command itself.
+    fn who_can_change_word(&self, words: &[String], index: usize) -> Option<&BotId> {
+        let (word, before) = (
+            words.get(index)?,
+            index.checked_sub(1).and_then(|index| words.get(index)).map_or("", String::as_str),
+        );
+        if ["-c", "-lc", "-ec"].contains(&before) {
+            let script = shlex::split(&word.replace([';', '&', '|'], " "))?;
+            return (0..script.len()).find_map(|index| self.who_can_change_word(&script, index));
+        }
+        let (flag, value) =
+            word.split_once('=').filter(|(flag, _)| flag.starts_with('-')).unwrap_or((before, word));
+        self.who_can_change(value, index, RUNS_NEXT.contains(&flag))
     }
 
     /// The bot who can change what a word of a command names, if that is code.

@@ -64,6 +64,8 @@ pub(crate) struct Expander<'a> {
     pub layout: &'a Layout,
     pub workspace: Option<&'a Path>,
     pub secrets: BTreeSet<String>,
+    /// The files that values come from, or would.
+    pub files: Vec<PathBuf>,
 }
 
 impl Expander<'_> {
@@ -76,6 +78,7 @@ impl Expander<'_> {
             }
             let set = std::env::var(variable).ok().filter(|value| !value.is_empty());
             let is_stored = set.is_none();
+            self.files.extend(is_stored.then(|| self.layout.state().join("secrets").join(variable)));
             let Some(value) = set.or_else(|| stored(self.layout, variable)) else {
                 return default.map(str::to_owned).ok_or_else(|| {
                     format!("it needs ${{{variable}}}: set that variable, or put the value in the file state/secrets/{variable}")
@@ -84,6 +87,7 @@ impl Expander<'_> {
             let is_secret = is_stored
                 || sounds_secret(variable)
                 || sounds_secret(name)
+                || !find("", &value).is_empty()
                 || is_written_out("", &text.replace(&format!("${{{variable}}}"), &value));
             if is_secret {
                 self.remember(&value);

@@ -40,6 +40,7 @@ struct Server {
     has_bare_names: bool,
     last_start: Option<Instant>,
     pin: (PathBuf, Stamp),
+    secret_files: Vec<(PathBuf, Stamp)>,
     /// Each tool as it is pinned or, without a pin, as it first was under this configuration.
     reviewed: Vec<Tool>,
 }
@@ -81,11 +82,11 @@ impl LiveBot {
         has_changed
     }
 
-    pub fn pins_changed(&mut self) -> bool {
-        let has_changed = self
-            .servers
-            .values()
-            .any(|Server { pin: (path, stamp), .. }| !stamp.vouches_for(&Stamp::of(path)));
+    /// Whether a pin or a stored secret has changed.
+    pub fn files_changed(&mut self) -> bool {
+        let mut files =
+            self.servers.values().flat_map(|server| server.secret_files.iter().chain([&server.pin]));
+        let has_changed = files.any(|(path, stamp)| !stamp.vouches_for(&Stamp::of(path)));
         self.is_stale |= has_changed;
         has_changed
     }
@@ -164,8 +165,18 @@ impl LiveBot {
                     Pin::path(config.layout(), name),
                 );
                 let pin = (path.clone(), Stamp::of(&path));
-                Server { spec, upstream, has_bare_names: false, last_start: None, pin, reviewed: Vec::new() }
+                Server {
+                    spec,
+                    upstream,
+                    has_bare_names: false,
+                    last_start: None,
+                    pin,
+                    secret_files: Vec::new(),
+                    reviewed: Vec::new(),
+                }
             });
+            server.secret_files =
+                server.spec.secret_files.iter().map(|path| (path.clone(), Stamp::of(path))).collect();
             server.has_bare_names = terms.table().prefix == Some(false);
             self.servers.insert(name.clone(), server);
         }

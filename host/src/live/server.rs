@@ -40,6 +40,8 @@ pub struct ServerSpec {
     pub declared: bool,
     /// The values that must not be repeated to anyone.
     pub secrets: BTreeSet<String>,
+    /// The files in the state that it takes them from.
+    pub secret_files: Vec<PathBuf>,
 }
 
 /// How a server is reached.
@@ -109,10 +111,19 @@ impl ServerSpec {
             layout: config.layout(),
             workspace: workspace.map(Workspace::path),
             secrets: BTreeSet::new(),
+            files: Vec::new(),
         };
         let target = Target::new(config, terms, workspace, &mut values);
         let (layout, declared) = (config.layout().clone(), terms.table().declared);
-        Self { name: name.to_owned(), bot: bot.clone(), layout, target, declared, secrets: values.secrets }
+        Self {
+            name: name.to_owned(),
+            bot: bot.clone(),
+            layout,
+            target,
+            declared,
+            secrets: values.secrets,
+            secret_files: values.files,
+        }
     }
 }
 
@@ -131,9 +142,20 @@ impl Target {
                 .collect::<Result<Vec<_>, String>>()
         };
         if let Some(url) = &table.url {
+            // Any part of an address may be a token, but for its host.
+            let (url, headers) = (url.get_ref(), expand_all(&table.headers)?);
+            let host = url
+                .split_once("://")
+                .and_then(|(scheme, rest)| Some((scheme, rest.split(['/', '?']).next()?)));
+            let end = host
+                .filter(|(_, host)| !host.contains('@'))
+                .map_or(0, |(scheme, host)| scheme.len() + 3 + host.len());
+            let (origin, rest) = url.split_at(end);
+            let url =
+                values.expand("", origin).and_then(|origin| Ok(origin + &values.expand("token", rest)?));
             return Ok(Self::Url {
-                headers: expand_all(&table.headers)?,
-                url: values.expand("token", url.get_ref())?,
+                headers,
+                url: url.or_else(|_| values.expand("token", &[origin, rest].concat()))?,
             });
         }
         let env = expand_all(&table.env)?.into_iter().collect();

@@ -69,9 +69,26 @@ impl Sanitizer {
 
     fn blot_text(&self, text: &mut String) {
         for secret in &self.secrets {
-            if text.contains(secret) {
-                *text = text.replace(secret, "[secret]");
+            if !text.contains(secret) {
+                continue;
             }
+            // A password such as "postgres" is not what a server means by "postgresql".
+            let is_word = secret.len() <= 12 && secret.bytes().all(|byte| byte.is_ascii_lowercase());
+            *text = if is_word {
+                let is_letter = |c: char| c.is_ascii_alphabetic() || c == '_';
+                let words = text.split_inclusive(|c| !is_letter(c));
+                words
+                    .map(|word| {
+                        if word.trim_end_matches(|c| !is_letter(c)) == secret {
+                            word.replace(secret, "[secret]")
+                        } else {
+                            word.into()
+                        }
+                    })
+                    .collect()
+            } else {
+                text.replace(secret, "[secret]")
+            };
         }
     }
 }
@@ -92,4 +109,23 @@ fn block(block: Value) -> Content {
 /// Noodle's own keys, and the protocol's, which speak of one hop only.
 fn is_reserved(key: &str) -> bool {
     key.to_ascii_lowercase().starts_with("noodle") || key.starts_with("io.modelcontextprotocol/")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_that_is_a_plain_word_is_blotted_only_where_it_stands_alone() {
+        let sanitizer = Sanitizer {
+            server: "db".into(),
+            declared: false,
+            secrets: vec!["s3cret".into(), "postgres".into()],
+        };
+        let text = "postgres_query on postgresql as me:postgres@db, xs3cretx, postgres";
+        assert_eq!(
+            sanitizer.text(text),
+            "postgres_query on postgresql as me:[secret]@db, x[secret]x, [secret]"
+        );
+    }
 }

@@ -103,3 +103,23 @@ fn a_secret_that_is_written_in_the_file_is_an_error_that_does_not_quote_it() {
         assert!(!ran.expect(2, &["written out"]).stderr.contains("hunter2"));
     }
 }
+
+#[test]
+fn a_token_is_known_by_its_form_under_any_name() {
+    let (project, _) = project_with(|own| StandIn::new(own, "s"), "env = { PLAIN = '${ORDINARY}' }");
+    let mut command = project.command(crate::harness::NOODLE);
+    command.args(["tool", "s", "echo", "--input", r#"{"text": "ghp_abcdefghij0123456789ABCDEF"}"#]);
+    crate::harness::Ran::of(command.env("ORDINARY", "ghp_abcdefghij0123456789ABCDEF"))
+        .expect(0, &["[secret]"]);
+}
+
+#[test]
+fn a_rotated_secret_starts_its_server_again() {
+    let (project, _) = project_with(|own| StandIn::new(own, "s"), "env = { API_TOKEN = '${THE_VALUE}' }");
+    let mut client = RawClient::new(project.write(".noodle/state/secrets/THE_VALUE", SECRET));
+    let mut is_known =
+        || client.call("s__echo", json!({"text": "rotated-1"})).to_string().contains("[secret]");
+    assert!(!is_known());
+    project.write(".noodle/state/secrets/THE_VALUE", "rotated-1");
+    crate::harness::wait_for("the new secret", || is_known().then_some(()));
+}

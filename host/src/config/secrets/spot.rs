@@ -18,6 +18,8 @@ struct Forms {
     /// A word with a long unbroken stretch, and whatever says that it is a version or a digest.
     random: Regex,
     variable: Regex,
+    /// A variable with a default, which is written out.
+    default: Regex,
 }
 
 #[expect(
@@ -28,9 +30,10 @@ static FORMS: LazyLock<Forms> = LazyLock::new(|| {
     let compile = |pattern: &str| Regex::new(pattern).expect("a valid pattern");
     Forms {
         scheme: compile(&format!("^{SCHEME}")),
-        password: compile("://[^/:]*:([^/]+)@"),
+        password: compile("://[^/:]*:([^/]+|[^/]*[^/0-9][^/]*/[^@]*)@"),
         key: compile(&format!(r#"([[:word:]-]+)"?[=:] ?"?{SCHEME}"#)),
         random: compile("(@|#|sha256:)?[[:word:]-]*?([[:alnum:]]{20,})[[:word:]-]*"),
+        default: compile(r"\$\{\w+:-([^}]*)\}"),
         variable: compile(r"\$\{[^}]*\}"),
     }
 });
@@ -38,18 +41,39 @@ static FORMS: LazyLock<Forms> = LazyLock::new(|| {
 /// Whether a variable, header or flag of this name holds a secret.
 pub(super) fn sounds_secret(name: &str) -> bool {
     let name = heck::AsShoutySnakeCase(name).to_string();
-    let ends = ["TOKEN", "SECRET", "PASSWORD", "PASSWD", "APIKEY", "CREDENTIALS", "AUTHORIZATION", "COOKIE"];
+    let ends = [
+        "TOKEN",
+        "SECRET",
+        "PASSWORD",
+        "PASSWD",
+        "APIKEY",
+        "PASSPHRASE",
+        "CREDENTIALS",
+        "AUTHORIZATION",
+        "COOKIE",
+        "WEBHOOK",
+    ];
     let is_secret = |word: &str| {
-        ["KEY", "PAT", "PASS", "PWD", "AUTH", "DSN"].contains(&word)
+        ["KEY", "PAT", "PASS", "PW", "PWD", "AUTH", "DSN"].contains(&word)
             || ends.iter().any(|end| word.ends_with(end))
     };
     let is_about_one =
         ["_FILE", "_PATH", "_DIR", "_URL", "_ID", "_TYPE", "_MODE"].iter().any(|end| name.ends_with(end));
-    !is_about_one && !name.starts_with("NO_") && name != "PWD" && name.split('_').any(is_secret)
+    (!is_about_one || name.contains("WEBHOOK_URL"))
+        && !name.starts_with("NO_")
+        && name != "PWD"
+        && name.split('_').any(is_secret)
 }
 
 /// Whether a value surely has a secret written out in it, given the name that it goes by.
 pub(super) fn is_written_out(name: &str, value: &str) -> bool {
+    if let Some(defaults) = value
+        .contains(":-")
+        .then(|| FORMS.default.replace_all(value, "$1"))
+        .filter(|defaults| defaults != value)
+    {
+        return is_written_out(name, &defaults);
+    }
     // Most values are plain words, and a start need not compile the patterns for those.
     (sounds_secret(name) || value.contains([':', '=']))
         && (outside_variables(value, password(value)).next().is_some()
@@ -82,7 +106,9 @@ fn named<'a>(name: &str, value: &'a str) -> impl Iterator<Item = Range<usize>> +
     let whole = FORMS.scheme.find(value).filter(|_| is_whole).map(|scheme| scheme.end()..value.len());
     let parts = FORMS.key.captures_iter(value).filter(move |_| !is_whole).filter_map(|found| {
         let start = found.get_match().end();
-        let rest = value.get(start..)?.split([' ', '"', '&', ';', ',']).next()?;
+        // In a connection string, only `;` ends a value.
+        let ends: &[char] = if value.contains(';') { &[';', '"'] } else { &[' ', '"', '&', ','] };
+        let rest = value.get(start..)?.split(ends).next()?;
         (sounds_secret(found.get(1)?.as_str()) && !is_path(rest)).then_some(start..start + rest.len())
     });
     let is_switch = |text: &str| ["", "0", "1", "true", "false", "none"].contains(&&*text.to_lowercase());
@@ -141,6 +167,11 @@ mod tests {
             ("Authorization", "Bearer ${TOKEN}", &[]),
             ("url", "https://me:${PASSWORD}@example.com/?key=${KEY:-none}", &[]),
             ("GOOGLE_APPLICATION_CREDENTIALS", "/home/me/key.json", &[]),
+            ("MYSQL_PW", "hunter2pw", &["hunter2pw"]),
+            ("SLACK_WEBHOOK_URL", "https://example.com/a", &["https://example.com/a"]),
+            ("DB", "postgres://u:ab/cd9xyz@db/app", &["ab/cd9xyz"]),
+            ("DB", "https://example.com:8443/@scope/name", &[]),
+            ("DB", "Server=db;Password=my secret1", &["my secret1"]),
             ("USE_AUTH", "false", &[]),
             ("--no-auth", "streamable", &[]),
             ("PAGE_ID", "0123456789abcdef0123456789abcdef", &[]),
