@@ -33,6 +33,16 @@ pub async fn serve(
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> io::Result<()> {
+    serve_boxed(broker, bot, Box::new(input), Box::new(output)).await
+}
+
+/// rmcp's server is a great deal of code, which each type of stream would add to the program again.
+async fn serve_boxed(
+    broker: Broker,
+    bot: BotId,
+    input: Box<dyn AsyncRead + Unpin + Send>,
+    output: Box<dyn AsyncWrite + Unpin + Send>,
+) -> io::Result<()> {
     let ended = CancellationToken::new();
     let _ends_with_this_future = ended.clone().drop_guard();
     let instructions = instructions(&broker.list_ready(&bot).await.unwrap_or_default());

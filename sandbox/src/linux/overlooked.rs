@@ -79,8 +79,16 @@ impl Overlooked {
 
     /// Has git take what it tracks at or below these paths for unchanged.
     pub fn freeze<'a>(&self, paths: impl Iterator<Item = &'a Path>) -> io::Result<()> {
-        let paths = BTreeSet::from_iter(self.inside(paths).map(Path::to_owned));
-        let (tracked, noted) = (self.tracked_in(&paths)?, self.notes()?.frozen);
+        let mut paths = BTreeSet::from_iter(self.inside(paths).map(Path::to_owned));
+        let (mut tracked, noted) = (self.tracked()?, self.notes()?.frozen);
+        // A sparse checkout would take the user's own bits from files that its patterns leave in.
+        paths.extend(
+            tracked
+                .iter()
+                .filter(|(_, has_bit)| *has_bit && self.sparse.is_some())
+                .map(|(path, _)| path.clone()),
+        );
+        tracked.retain(|(path, _)| is_within(path, &paths));
         let kept = tracked.iter().filter(|(path, has_bit)| *has_bit && !is_within(path, &noted));
         // Noted first, so that nothing is ever done that is not noted.
         let notes = kept
@@ -100,8 +108,10 @@ impl Overlooked {
         self.exclude.unlock()?;
         self.exclude.try_lock()?;
         let Notes { others, frozen, kept } = self.notes()?;
-        let tracked = self.tracked_in(&frozen)?;
-        let ours = tracked.iter().filter(|(path, has_bit)| *has_bit && !kept.contains(path));
+        let tracked = self.tracked()?;
+        let ours = tracked
+            .iter()
+            .filter(|(path, has_bit)| *has_bit && is_within(path, &frozen) && !kept.contains(path));
         self.set_bit("--no-skip-worktree", ours.map(|(path, _)| path))?;
         // The notes are usually at the end, and then the user's own lines are never rewritten.
         let same = others.iter().zip(contents(&self.exclude)?).take_while(|(a, b)| *a == b).count();
@@ -145,13 +155,12 @@ impl Overlooked {
         Ok(notes)
     }
 
-    /// The files at or below these paths that are in the index, and whether each has the bit.
-    fn tracked_in(&self, paths: &BTreeSet<PathBuf>) -> io::Result<Vec<(PathBuf, bool)>> {
+    /// The files in the index, and whether each has the bit.
+    fn tracked(&self) -> io::Result<Vec<(PathBuf, bool)>> {
         let listed = self.git().args(["ls-files", "-t", "-z"]).output()?.stdout;
         let entries =
             listed.split(|byte| *byte == 0).filter_map(|entry| str::from_utf8(entry).ok()?.split_once(' '));
-        let entries =
-            entries.filter(|(tag, path)| ["H", "S"].contains(tag) && is_within(path.as_ref(), paths));
+        let entries = entries.filter(|(tag, _)| ["H", "S"].contains(tag));
         Ok(entries.map(|(tag, path)| (path.into(), tag == "S")).collect())
     }
 
