@@ -131,6 +131,13 @@ fn compare(address: Option<&str>, fastmcp: &[String]) {
             [direct, own - direct, peer - direct]
         };
     let added_row = |what: &str, [direct, own, peer]: [f64; 3], targets: &[(&str, bool)]| {
+        if own <= 0.0 {
+            return println!(
+                "| {} | {what} | {} | lost in the noise | | | |",
+                if address.is_some() { "HTTP" } else { "stdio" },
+                time(direct)
+            );
+        }
         row(what, [time(direct), format!("+{}", time(own)), format!("+{}", time(peer))], own / peer, targets);
     };
 

@@ -128,6 +128,8 @@ impl Database {
         }
         connection.pragma_update(None, "synchronous", self.durability)?;
         connection.pragma_update(None, "foreign_keys", true)?;
+        // The system caches the file too, so 256 KiB for each connection is enough.
+        connection.pragma_update(None, "cache_size", -256)?;
         connection.pragma_update(None, "journal_size_limit", 16 << 20)?;
         if self.pending(&connection)?.is_empty() {
             return Ok(connection);
