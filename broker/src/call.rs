@@ -44,8 +44,12 @@ pub trait Caller: Send + Sync {
 
     /// Asks the caller's user: MCP's `elicitation/create`, from its parameters to its result.
     async fn elicit(&self, _request: Value) -> noodle::Result<Value> {
-        Err(noodle::Error::new("This client cannot ask its user for input."))
+        Err(cannot_elicit())
     }
+}
+
+pub(crate) fn cannot_elicit() -> noodle::Error {
+    noodle::Error::new("This client cannot ask its user for input.")
 }
 
 impl Call {

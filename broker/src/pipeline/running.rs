@@ -11,7 +11,7 @@ use tokio::{sync::Notify, time::Instant};
 use tokio_util::sync::{CancellationToken, DropGuardRef};
 
 use super::Checked;
-use crate::{Broker, Caller, Profile};
+use crate::{Broker, Caller, Profile, call::cannot_elicit};
 
 /// A tool that reports faster than its caller listens loses the oldest reports.
 const MAX_QUEUED_PROGRESS: usize = 1024;
@@ -139,8 +139,7 @@ impl Supervisor for Running {
 
     async fn elicit(&self, request: Value) -> noodle::Result<Value> {
         let caller = self.caller.as_ref().filter(|caller| caller.can_elicit());
-        let caller =
-            caller.ok_or_else(|| noodle::Error::new("This client cannot ask its user for input."))?;
+        let caller = caller.ok_or_else(cannot_elicit)?;
         self.authorize().await?;
         let answer = caller.elicit(request).await?;
         self.authorize().await?;
