@@ -40,6 +40,7 @@ pub use limits::{
     MAX_SCHEMA_DEPTH,
 };
 pub use marks::{MarkSite, Overlay};
+pub use pointer::child_pointer;
 pub use policy::{Decision, ToolPolicy};
 pub use prepare::{Named, Prepared};
 pub use settings::{Effect, Rule, Settings, ToolPattern};

@@ -49,6 +49,13 @@ pub(crate) fn pattern(steps: &[Step]) -> String {
     pointer
 }
 
+/// The JSON pointer of a key below `parent`, spelled as in the engine's own pointers.
+pub fn child_pointer(parent: &str, key: &str) -> String {
+    let mut pointer = parent.to_owned();
+    push_key(&mut pointer, key);
+    pointer
+}
+
 pub(crate) fn push_key(pointer: &mut String, key: &str) {
     pointer.push('/');
     if key.bytes().any(|byte| byte == b'~' || byte == b'/') {

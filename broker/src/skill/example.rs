@@ -1,6 +1,6 @@
 //! An example command for a tool, with values that its schema accepts and its bot may use.
 
-use noodle_policy::Source;
+use noodle_policy::{Source, child_pointer};
 use noodle_schemas::{Access, Mark, Object};
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ pub(super) fn command(tool: &CatalogTool, flags: &[Flag<'_>], limits: Option<&Li
     let variant =
         branches(&tool.declared().input_schema).next().and_then(|first| first.get("required")?.as_array());
     for flag in flags {
-        let pointer = format!("/{}", escape(flag.parameter));
+        let pointer = child_pointer("", flag.parameter);
         let is_marked = tool.policy().marks().iter().any(|site| site.required && site.pointer == pointer);
         if !flag.required
             && !is_marked
@@ -93,10 +93,7 @@ impl Sampler<'_> {
                 let required = schema.get("required").and_then(Value::as_array).into_iter().flatten();
                 let field = |name: &str| {
                     let own = schema.get("properties")?.get(name)?;
-                    Some((
-                        name.to_owned(),
-                        self.sample(own, &format!("{pointer}/{}", escape(name)), depth + 1),
-                    ))
+                    Some((name.to_owned(), self.sample(own, &child_pointer(pointer, name), depth + 1)))
                 };
                 required
                     .filter(|name| is_tame(name))
@@ -156,8 +153,4 @@ fn placeholder(mark: Option<&Mark>, schema: &Value) -> String {
 fn is_tame(value: &Value) -> bool {
     let text = as_text(value);
     !value.is_null() && text.len() <= 200 && !text.contains('`') && noodle_schemas::visible(&text) == text
-}
-
-fn escape(name: &str) -> String {
-    name.replace('~', "~0").replace('/', "~1")
 }

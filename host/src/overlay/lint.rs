@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use noodle_broker::Catalog;
-use noodle_policy::{Source, ToolPolicy};
+use noodle_policy::{Source, ToolPolicy, child_pointer};
 use noodle_schemas::{Mark, Tool, view};
 use serde_json::Value;
 
@@ -54,7 +54,7 @@ fn walk(schema: &Value, here: &Parameter, found: &mut Vec<Parameter>) {
     let list = |key| schema.get(key).and_then(Value::as_array).into_iter().flatten();
     let mut inner: Vec<_> = list("anyOf").chain(list("allOf")).map(|branch| (branch, here.clone())).collect();
     for (name, member) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
-        let pointer = format!("{}/{}", here.pointer, name.replace('~', "~0").replace('/', "~1"));
+        let pointer = child_pointer(&here.pointer, name);
         let is_optional = here.is_optional || !list("required").any(|required| required == name);
         inner.push((member, Parameter { pointer, name: name.clone(), is_optional, ..here.clone() }));
     }

@@ -27,9 +27,7 @@ pub(super) fn wrong_type(pointer: &str, wanted: Kinds, value: &Value) -> Refusal
 }
 
 fn missing(pointer: &str, key: &str) -> Refusal {
-    let mut pointer = pointer.to_owned();
-    pointer::push_key(&mut pointer, key);
-    invalid(&pointer, "is required.")
+    invalid(&pointer::child_pointer(pointer, key), "is required.")
 }
 
 pub(super) fn undeclared(pointer: &str, key: &str, mut names: Vec<&str>) -> Refusal {
@@ -105,9 +103,7 @@ fn describe(error: &ValidationError<'_>, schema: &Schema, arguments: &Value) -> 
         ValidationErrorKind::AdditionalProperties { unexpected }
         | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
             let key = unexpected.first().map_or("", String::as_str);
-            let mut below = pointer.to_owned();
-            pointer::push_key(&mut below, key);
-            undeclared(&below, key, names_at(schema, arguments, pointer))
+            undeclared(&pointer::child_pointer(pointer, key), key, names_at(schema, arguments, pointer))
         }
         ValidationErrorKind::AnyOf { context } | ValidationErrorKind::OneOfNotValid { context } => {
             describe_union(error, context, schema, arguments)

@@ -15,7 +15,7 @@ use crate::{
     error::Fault,
     kinds::Kinds,
     limits::{Excess, MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH, Measure},
-    pointer::push_key,
+    pointer::child_pointer,
     wording::quoted,
 };
 
@@ -102,9 +102,7 @@ impl<'d> Reader<'d> {
 
     fn named(&mut self, value: &'d Value, pointer: &str) -> Vec<(&'d String, NodeId)> {
         let entry = |(name, subschema): (&'d String, &'d Value)| {
-            let mut pointer = pointer.to_owned();
-            push_key(&mut pointer, name);
-            (name, self.id(subschema, pointer))
+            (name, self.id(subschema, child_pointer(pointer, name)))
         };
         value.as_object().into_iter().flatten().map(entry).collect()
     }
