@@ -8,7 +8,9 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::{
-    Call, Catalog, CatalogTool, Host, Profile, Workspace, pipeline,
+    Call, Catalog, CatalogTool, Host, Profile, Workspace,
+    lending::Loans,
+    pipeline,
     release::InUse,
     skill::{Limits, Skill},
 };
@@ -22,6 +24,7 @@ pub struct Broker(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     pub host: Arc<dyn Host>,
     pub in_use: InUse,
+    pub loans: Loans,
     /// Calls wait their turn for these, so that a burst cannot use up the process's descriptors.
     pub handles: Semaphore,
     /// A commit has a thread, and its post may need a second. So commits must never fill the pool of them.
@@ -53,7 +56,14 @@ impl Broker {
     pub fn new(host: Arc<dyn Host>, catalog: Catalog) -> Self {
         let (handles, commits) =
             (Semaphore::new(Workspace::MAX_HANDLES), Arc::new(Semaphore::new(MAX_COMMITS)));
-        Self(Arc::new(Shared { host, catalog, handles, commits, in_use: InUse::default() }))
+        Self(Arc::new(Shared {
+            host,
+            catalog,
+            handles,
+            commits,
+            in_use: InUse::default(),
+            loans: Loans::default(),
+        }))
     }
 
     /// The host.

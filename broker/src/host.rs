@@ -6,7 +6,7 @@ use noodle_schemas::{BotId, Post, Refusal, RefusalCode};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::{Profile, record::Recorder};
+use crate::{Lender, Profile, offer::Offer, record::Recorder};
 
 /// The source of facts about bots. Only [`profile`](Self::profile) is required; the rest refuse by default.
 ///
@@ -58,6 +58,16 @@ pub trait Host: Send + Sync + 'static {
     /// clients hear of new tool lists. Without it, the loss is found at the result.
     fn changes(&self) -> Option<watch::Receiver<()>> {
         None
+    }
+
+    /// The resources and prompts of servers that the operator lets the bot reach.
+    async fn offers(&self, _bot: &BotId) -> Result<Vec<Offer>, HostError> {
+        Ok(Vec::new())
+    }
+
+    /// What providers can borrow: settings, resources and computers.
+    fn lender(&self) -> &dyn Lender {
+        &()
     }
 
     /// Where calls are recorded, if anywhere.

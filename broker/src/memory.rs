@@ -11,7 +11,7 @@ use noodle_schemas::{BotId, Post};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::watch;
 
-use crate::{Hold, Host, HostError, Profile};
+use crate::{Hold, Host, HostError, Lender, Profile, lending::MemoryLender};
 
 /// A [`Host`] for tests, and for programs that have their facts at hand. It can change while calls run: once a
 /// method here has returned, no call starts, commits or delivers on what it took away.
@@ -19,6 +19,7 @@ use crate::{Hold, Host, HostError, Profile};
 pub struct MemoryHost {
     bots: ArcSwap<HashMap<BotId, Arc<Profile>>>,
     conversations: Mutex<BTreeMap<String, Conversation>>,
+    lender: MemoryLender,
     commits: RwLock<()>,
     changes: watch::Sender<()>,
 }
@@ -44,6 +45,16 @@ impl MemoryHost {
     /// Changes a bot's profile, adding the bot if it is new.
     pub fn update(&self, bot: &BotId, change: impl FnOnce(&mut Profile)) {
         self.change_bots(|bots| change(Arc::make_mut(bots.entry(bot.clone()).or_default())));
+    }
+
+    /// A bot's profile as it is now.
+    pub fn current(&self, bot: &BotId) -> Option<Arc<Profile>> {
+        self.bots.load().get(bot).cloned()
+    }
+
+    /// The settings, resources and computers that it lends.
+    pub fn lending(&self) -> &MemoryLender {
+        &self.lender
     }
 
     /// Removes a bot.
@@ -124,7 +135,7 @@ impl MemoryHost {
 #[async_trait::async_trait]
 impl Host for MemoryHost {
     async fn profile(&self, bot: &BotId) -> Result<Option<Arc<Profile>>, HostError> {
-        Ok(self.bots.load().get(bot).cloned())
+        Ok(self.current(bot))
     }
 
     async fn conversations(&self, bot: &BotId) -> Result<Vec<String>, HostError> {
@@ -146,6 +157,10 @@ impl Host for MemoryHost {
 
     fn hold(&self) -> Result<Hold<'_>, HostError> {
         Ok(Box::new(self.commits.read()))
+    }
+
+    fn lender(&self) -> &dyn Lender {
+        &self.lender
     }
 
     fn changes(&self) -> Option<watch::Receiver<()>> {

@@ -4,6 +4,7 @@ mod approval;
 mod checked;
 mod facts;
 mod finish;
+mod lending;
 mod running;
 mod trace;
 
@@ -81,13 +82,14 @@ pub(crate) async fn explain(
 pub(crate) async fn find_or_start(
     broker: &Broker,
     bot: &BotId,
-    mut profile: Arc<Profile>,
+    profile: Arc<Profile>,
     name: &str,
 ) -> Result<(Arc<Profile>, Arc<CatalogTool>), Refusal> {
-    if find(broker, &profile, name).is_err() {
-        broker.host().prepare(bot, Some(name)).await;
-        profile = broker.profile(bot).await?;
+    if let Ok(tool) = find(broker, &profile, name).cloned() {
+        return Ok((profile, tool));
     }
+    broker.host().prepare(bot, Some(name)).await;
+    let profile = broker.profile(bot).await?;
     let tool = find(broker, &profile, name)?.clone();
     Ok((profile, tool))
 }

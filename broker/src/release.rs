@@ -40,19 +40,24 @@ impl Broker {
                 let key = (bot.clone(), tool.manifest().id.clone(), kind.clone(), named.value.clone());
                 uses.entry(key).or_insert_with(|| tool.clone());
             }
-            in_use.watching.call_once(|| {
-                if let Some(mut changes) = self.host().changes() {
-                    changes.mark_changed();
-                    let broker = Arc::downgrade(&self.0);
-                    tokio::spawn(async move {
-                        while changes.changed().await.is_ok() && release(&broker).await.is_some() {}
-                    });
-                }
-            });
+            self.watch_for_losses();
         }
     }
 
-    /// Calls [`Provider::released`](noodle::Provider::released) for each used resource that its bot has lost.
+    pub(crate) fn watch_for_losses(&self) {
+        self.0.in_use.watching.call_once(|| {
+            if let Some(mut changes) = self.host().changes() {
+                changes.mark_changed();
+                let broker = Arc::downgrade(&self.0);
+                tokio::spawn(async move {
+                    while changes.changed().await.is_ok() && release(&broker).await.is_some() {}
+                });
+            }
+        });
+    }
+
+    /// Calls [`Provider::released`](noodle::Provider::released) for each used resource that its bot has lost, and ends what
+    /// the bot had on its machine or companion.
     /// The broker does this by itself if the host announces its [`changes`](crate::Host::changes).
     pub async fn release_lost(&self) {
         let uses = self.0.in_use.uses.lock().clone();
@@ -71,6 +76,7 @@ impl Broker {
                 tokio::spawn(async move { tool.provider.released(&key.0, &key.2, &key.3).await });
             }
         }
+        self.reclaim().await;
     }
 }
 

@@ -1,6 +1,8 @@
 #![doc = include_str!("../../docs/testing.md")]
 #![expect(clippy::panic, clippy::expect_used, reason = "a test kit fails the test that uses it")]
 
+mod lending;
+
 use std::{
     path::{Path, PathBuf},
     sync::{Arc, LazyLock, mpsc},
@@ -22,12 +24,14 @@ static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().enable_all().build().expect("a runtime for tests"));
 
 /// One provider behind the real broker, with one bot and a temporary workspace. Its methods panic on failure.
+#[derive(Clone)]
 pub struct TestBroker {
     broker: Broker,
     host: Arc<MemoryHost>,
     bot: BotId,
     provider: String,
-    workspace: tempfile::TempDir,
+    workspace: Arc<tempfile::TempDir>,
+    state: Arc<tempfile::TempDir>,
 }
 
 /// A call that runs while the test goes on.
@@ -58,14 +62,14 @@ impl TestBroker {
             host,
             bot,
             provider: manifest.id,
-            workspace,
+            workspace: Arc::new(workspace),
+            state: Arc::new(tempfile::tempdir().expect("a temporary folder")),
         }
     }
 
     /// Sets the bot's resources of one kind. An empty list takes them away.
     pub fn assign(&self, kind: &str, ids: &[&str]) -> &Self {
-        self.host.replace(kind, [(self.bot.clone(), ids)]);
-        self
+        self.update(|profile| *profile = std::mem::take(profile).assign(kind, ids))
     }
 
     /// Adds the bot to a conversation.

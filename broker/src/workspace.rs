@@ -9,6 +9,7 @@ mod defaults;
 mod departure;
 mod directory;
 mod draft;
+mod fs;
 mod ignores;
 mod indirect;
 mod path_set;
@@ -212,7 +213,7 @@ fn explain(path: &str, error: &io::Error) -> Refusal {
 }
 
 /// Carries a refusal through an interface that speaks `io::Error`.
-fn as_io(refusal: Refusal) -> io::Error {
+pub(crate) fn as_io(refusal: Refusal) -> io::Error {
     io::Error::new(io::ErrorKind::PermissionDenied, refusal)
 }
 

@@ -11,11 +11,12 @@ use noodle_broker::{BotId, Broker, Catalog};
 use noodle_host::{ConfigHost, HostOptions, Layout, ServerReport, config::Config, store::Store};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{bundled, connector::Servers, failure::Failure, output};
+use crate::{bundled, computers, connector::Servers, failure::Failure, output};
 
 /// Clients give up on a tool list after ten seconds or more.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(8);
 
+#[derive(Clone)]
 pub struct App {
     pub layout: Layout,
     pub store: Store,
@@ -37,6 +38,7 @@ pub enum Purpose {
     Pin,
 }
 
+#[derive(Clone)]
 pub struct Running {
     pub host: Arc<ConfigHost>,
     pub broker: Broker,
@@ -56,7 +58,7 @@ impl App {
             None => Layout::find(&std::env::current_dir()?)?,
         };
         let (store, broker) = (Store::new(&layout), Arc::default());
-        let providers = bundled::providers(&store, &broker).into_iter().chain(own).collect();
+        let providers = bundled::providers(&store, &broker, own);
         Ok(Self { layout, store, providers, broker })
     }
 
@@ -86,6 +88,22 @@ impl App {
 
     pub fn start(&self, purpose: Purpose) -> Result<Running, Failure> {
         let reports_itself = matches!(purpose, Purpose::Check | Purpose::Pin);
+        self.start_with(
+            purpose,
+            Arc::new(move |warning| {
+                if !reports_itself {
+                    output::note(format_args!("noodle: {warning}"));
+                }
+            }),
+        )
+    }
+
+    /// [`start`](Self::start), with another place for the host's warnings.
+    pub fn start_with(
+        &self,
+        purpose: Purpose,
+        warn: Arc<dyn Fn(&str) + Send + Sync>,
+    ) -> Result<Running, Failure> {
         let host = ConfigHost::start(HostOptions {
             layout: self.layout.clone(),
             providers: self.providers.clone(),
@@ -94,12 +112,9 @@ impl App {
             connector: Box::new(Servers),
             patience: if purpose == Purpose::Serve { CLIENT_PATIENCE } else { Duration::MAX },
             ignore_pins: purpose == Purpose::Pin,
-            warn: Arc::new(move |warning| {
-                if !reports_itself {
-                    output::note(format_args!("noodle: {warning}"));
-                }
-            }),
+            warn,
         })?;
+        computers::lend(&host, &self.layout);
         let broker = Broker::new(host.clone(), Catalog::default());
         self.broker.get_or_init(|| broker.clone());
         Ok(Running { host, broker })
@@ -137,6 +152,7 @@ impl Running {
         for _ in 0..8 {
             tokio::task::yield_now().await;
         }
+        self.broker.close().await;
         self.host.close().await;
     }
 }

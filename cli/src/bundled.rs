@@ -1,17 +1,35 @@
-//! The built-in providers, joined to the store.
+//! The bundled providers, and those that are joined to the store.
 
 use std::sync::{Arc, OnceLock};
 
-use noodle::{Attachment, BotId, Context, Error, Progress, Provider, Result, Value};
+use noodle::{Attachment, BotId, Bundled, Context, Error, Progress, Provider, Result, Value};
 use noodle_broker::{Approved, Broker, Call, Caller};
 use noodle_host::store::{ApprovalStatus, Conversations as _, Store};
 use noodle_tool_approvals::{Approvals, Collected, Desk};
 use noodle_tool_conversations::{Archive, Conversations, Message, Summary};
-use noodle_tool_files::Files;
 
-pub fn providers(store: &Store, broker: &Arc<OnceLock<Broker>>) -> Vec<Arc<dyn Provider>> {
+/// The tools that `build.rs` found in the Cargo manifest.
+pub fn found() -> Vec<Bundled> {
+    include!(concat!(env!("OUT_DIR"), "/bundled.rs"))
+}
+
+/// Every provider. One of `own` takes the place of a bundled one that has its id.
+pub fn providers(
+    store: &Store,
+    broker: &Arc<OnceLock<Broker>>,
+    own: Vec<Arc<dyn Provider>>,
+) -> Vec<Arc<dyn Provider>> {
     let joint = Arc::new(Joint { store: store.clone(), broker: broker.clone() });
-    vec![Arc::new(Files), Arc::new(Conversations(joint.clone())), Arc::new(Approvals(joint))]
+    let taken: Vec<_> = own.iter().map(|provider| provider.manifest().id).collect();
+    let found = found().into_iter().map(|bundled| match bundled {
+        Bundled::BuiltIn(provider) | Bundled::Extension(provider) => provider,
+    });
+    let joined: [Arc<dyn Provider>; 2] = [Arc::new(Conversations(joint.clone())), Arc::new(Approvals(joint))];
+    found
+        .filter(|provider| taken.is_empty() || !taken.contains(&provider.manifest().id))
+        .chain(joined)
+        .chain(own)
+        .collect()
 }
 
 struct Joint {

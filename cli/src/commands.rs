@@ -5,15 +5,19 @@ mod approvals;
 mod cases;
 mod check;
 mod compile;
-mod conversation;
+pub(crate) mod conversation;
+mod diff;
 mod explain;
 mod init;
 mod log;
-mod permissions;
+mod login;
+mod overview;
+pub(crate) mod permissions;
 mod run;
 mod serve;
 mod skills;
 mod snapshot;
+mod token;
 mod tool;
 
 use std::{path::PathBuf, sync::Arc};
@@ -51,8 +55,12 @@ enum Command {
     Add(add::Add),
     /// Run an agent, confined to its workspace, with its skills and `messenger`
     Run(run::Run),
-    /// Serve a bot's tools as MCP on standard input and output
-    Serve(Bot),
+    /// Serve MCP: one bot on standard input and output, or every bot and the console over HTTP
+    Serve(serve::Serve),
+    /// Make, list or revoke bearer tokens
+    Token(token::Token),
+    /// Sign in to a remote server
+    Login(login::Login),
     /// List or call a bot's tools
     Tool(tool::Tool),
     /// Show how a call would be decided, and call nothing
@@ -71,8 +79,12 @@ enum Command {
     Revoke(permissions::Grant),
     /// Write a bot's skills into its workspace
     Skills(Bot),
-    /// Pin every provider's schemas, checks and skill
+    /// Pin every provider and every bot's permissions
     Snapshot(snapshot::Snapshot),
+    /// Say what got wider between two snapshots
+    Diff(diff::Diff),
+    /// Show what a bot can call, on what, and what needs approval
+    Permissions(overview::Overview),
     /// Show, approve or reject held calls
     Approvals(approvals::Approvals),
     /// Show the record of calls
@@ -107,7 +119,9 @@ impl CommandLine {
             Command::Check => check::run(&app()?, json).await,
             Command::Add(add) => add.run(&app()?, json).await,
             Command::Run(run) => run.run(&app()?).await,
-            Command::Serve(bot) => serve::run(&app()?, &bot).await,
+            Command::Serve(serve) => serve.run(&app()?, json).await,
+            Command::Token(token) => token.run(&app()?, json).await,
+            Command::Login(login) => login.run(&app()?, json).await,
             Command::Tool(tool) => tool.run(&app()?, json).await,
             Command::Explain(explain) => explain.run(&app()?, json).await,
             Command::Test(test) => test.run(&app()?, json).await,
@@ -118,6 +132,8 @@ impl CommandLine {
             Command::Revoke(grant) => grant.revoke(&app()?),
             Command::Skills(bot) => skills::run(&app()?, &bot, json).await,
             Command::Snapshot(snapshot) => snapshot.run(&app()?, json).await,
+            Command::Diff(diff) => diff.run(app, json).await,
+            Command::Permissions(overview) => overview.run(&app()?, json).await,
             Command::Approvals(approvals) => approvals.run(&app()?, json).await,
             Command::Log(log) => log.run(&app()?, json),
             Command::Conversation(conversation) => conversation.run(&app()?, json).await,

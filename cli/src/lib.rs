@@ -12,12 +12,17 @@
 mod app;
 mod bundled;
 mod commands;
+mod computers;
 mod confinement;
 mod connector;
+mod console;
+mod diagnosis;
 mod door;
 mod failure;
+mod http;
 pub mod messenger;
 mod output;
+mod review;
 mod skill_sync;
 mod tool_command;
 

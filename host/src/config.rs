@@ -2,11 +2,14 @@
 
 pub mod edit;
 mod file;
+pub mod http;
 mod names;
 mod paths;
 mod programs;
+pub mod remote;
 mod rules;
 pub mod secrets;
+mod settings;
 mod workspaces;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
@@ -68,6 +71,8 @@ impl Config {
         }
         problems.extend(config.overlapping_workspaces());
         problems.extend(config.programs_in_workspaces());
+        problems.extend(config.http_problems());
+        problems.extend(config.remote_problems());
         Problems::unless_empty(problems).map(|()| config)
     }
 

@@ -10,11 +10,13 @@ mod lock;
 pub mod overlay;
 pub mod pins;
 mod problem;
+pub mod review;
 pub mod skills;
 pub mod store;
 
 pub use layout::Layout;
 pub use live::{
-    APPROVALS_GRANT, ConfigHost, Confinement, Connector, HostOptions, ServerReport, ServerSpec, Target,
+    APPROVALS_GRANT, Computers, ConfigHost, Confinement, Connector, HostOptions, ServerReport, ServerSpec,
+    Target,
 };
 pub use problem::{Problem, Problems};

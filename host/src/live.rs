@@ -4,13 +4,16 @@
 //! whoever made it. A slower loop only wakes those who wait: running calls, clients and skills.
 
 mod bot;
+mod lending;
+mod report;
 mod server;
+mod sessions;
 mod stamp;
 
 use std::{
     collections::HashMap,
     sync::{
-        Arc, Weak,
+        Arc, OnceLock, Weak,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -18,12 +21,15 @@ use std::{
 
 use bot::LiveBot;
 use futures_util::future::join_all;
+pub use lending::Computers;
 use noodle::Provider;
 use noodle_broker::{
-    Answer, BotId, Catalog, Hold, Host, HostError, Profile, Question, Upstream, record::Recorder,
+    Answer, BotId, Catalog, Hold, Host, HostError, Lender, Profile, Question, Upstream, offer::Offer,
+    record::Recorder,
 };
 use parking_lot::Mutex;
-pub use server::{Confinement, Connector, ServerReport, ServerSpec, Target};
+pub use report::ServerReport;
+pub use server::{Confinement, Connector, ServerSpec, Target};
 use stamp::Stamp;
 use tokio::sync::watch;
 
@@ -69,6 +75,7 @@ pub struct ConfigHost {
     state: Mutex<State>,
     record: Record,
     records: AtomicBool,
+    computers: OnceLock<Box<dyn Computers>>,
     changes: watch::Sender<()>,
 }
 
@@ -104,6 +111,7 @@ impl ConfigHost {
             this: this.clone(),
             record: Record::new(&options.layout, settings, options.warn.clone()),
             records: settings.enabled.into(),
+            computers: OnceLock::new(),
             options,
             state: Mutex::new(State { stamp, text: Some(source), loaded: Ok(loaded), bots: HashMap::new() }),
             changes: watch::Sender::default(),
@@ -336,6 +344,14 @@ impl Host for ConfigHost {
 
     fn changes(&self) -> Option<watch::Receiver<()>> {
         Some(self.changes.subscribe())
+    }
+
+    async fn offers(&self, bot: &BotId) -> Result<Vec<Offer>, HostError> {
+        self.offers_to(bot)
+    }
+
+    fn lender(&self) -> &dyn Lender {
+        self
     }
 
     fn recorder(&self) -> Option<&dyn Recorder> {

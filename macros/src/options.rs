@@ -88,6 +88,25 @@ impl Item {
         errors.take(&text, text.value().parse())
     }
 
+    /// The type after `=`.
+    pub fn ty(&self, errors: &mut Errors) -> Option<syn::Type> {
+        let ty = self.rest.split_first().and_then(|(_, ty)| syn::parse2(ty.iter().cloned().collect()).ok());
+        errors.take(self, ty.ok_or_else(|| format!("`{0}` takes a type: `{0} = MySettings`", self.name)))
+    }
+
+    /// The `"key" = value` items in its parentheses, each with its key.
+    pub fn pairs(&self, example: &str, errors: &mut Errors) -> Vec<(LitStr, Self)> {
+        let pairs = match &self.rest[..] {
+            [TokenTree::Group(group)] => (Self::list(group.stream()).into_iter())
+                .map(|item| Some((syn::parse2(item.first.to_token_stream()).ok()?, item)))
+                .collect(),
+            _ => None,
+        };
+        errors
+            .take(self, pairs.ok_or_else(|| format!("write `{}({example})`", self.name)))
+            .unwrap_or_default()
+    }
+
     pub fn flag(&self, errors: &mut Errors) -> Option<bool> {
         match self.literal() {
             Some(Lit::Bool(flag)) => Some(flag.value),

@@ -3,7 +3,7 @@
 mod tool;
 
 use heck::{ToKebabCase, ToTitleCase};
-use noodle_schemas::{Activation, ProviderId};
+use noodle_schemas::{Activation, Need, ProviderId};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Attribute, Ident, ImplItem, ItemImpl, Meta, Type};
@@ -11,10 +11,13 @@ use syn::{Attribute, Ident, ImplItem, ItemImpl, Meta, Type};
 use crate::options::{Errors, Item, report_repeats};
 use tool::Tool;
 
+const OPTIONS: [&str; 7] = ["id", "title", "activation", "needs", "install", "settings", "resources"];
+const HOOKS: [&str; 2] = ["released", "companion"];
+
 pub fn attribute(options: TokenStream, mut block: ItemImpl) -> TokenStream {
     let mut errors = Errors::default();
     let manifest = manifest(&Item::list(options), &block, &mut errors);
-    let (tools, released) = take_methods(&mut block, &mut errors);
+    let (tools, [released, companion]) = take_methods(&mut block, &mut errors);
     if let Some((name, ..)) = &block.trait_ {
         errors.add(name, "`#[noodle::provider]` goes on a type's own `impl` block: remove the trait");
     }
@@ -31,6 +34,14 @@ pub fn attribute(options: TokenStream, mut block: ItemImpl) -> TokenStream {
     let released = released.map(|method| {
         let call = quote_spanned!(method.span()=> Self::#method);
         quote!(async fn released(&self, bot: &::noodle::BotId, kind: &str, id: &str) { #call(self, bot, kind, id).await })
+    });
+    let companion = companion.map(|method| {
+        let call = quote_spanned!(method.span()=> Self::#method);
+        quote! {
+            fn companion(&self, site: ::noodle::Site) -> ::core::option::Option<::std::sync::Arc<dyn ::noodle::Companion>> {
+                ::core::option::Option::Some(::std::sync::Arc::new(#call(self, site)))
+            }
+        }
     });
     quote! {
         #errors
@@ -64,6 +75,7 @@ pub fn attribute(options: TokenStream, mut block: ItemImpl) -> TokenStream {
                 }
 
                 #released
+                #companion
             }
         };
     }
@@ -76,13 +88,22 @@ fn manifest(options: &[Item], block: &ItemImpl, errors: &mut Errors) -> TokenStr
     };
     let name = name.unwrap_or_default();
     let (mut id, mut title, mut activation) = (None, name.to_title_case(), Activation::Always);
+    let mut additions = Vec::new();
     report_repeats(options, errors);
     for option in options {
         match option.name.as_str() {
             "id" => id = Some(option.parsed::<ProviderId>("my-tools", errors)),
             "title" => title = option.parsed("My Tools", errors).unwrap_or(title),
             "activation" => activation = option.parsed("always", errors).unwrap_or(activation),
-            _ => option.report_unknown(&["id", "title", "activation"], errors),
+            "needs" => additions.extend(needs(option, errors)),
+            "install" => additions.extend(option.text("apt install tesseract-ocr", errors).map(
+                |command| quote!(manifest.install = ::core::option::Option::Some(#command.into());),
+            )),
+            "settings" => additions.extend(option.ty(errors).map(
+                |ty| quote!(manifest.settings = ::core::option::Option::Some(::noodle::settings_schema::<#ty>());),
+            )),
+            "resources" => additions.extend(resources(option, errors)),
+            _ => option.report_unknown(&OPTIONS, errors),
         }
     }
     let id = id.unwrap_or_else(|| {
@@ -96,20 +117,51 @@ fn manifest(options: &[Item], block: &ItemImpl, errors: &mut Errors) -> TokenStr
         Activation::Granted { kind, id } => quote!(Granted { kind: #kind.into(), id: #id.into() }),
     };
     let docs = docs(&block.attrs);
-    quote!(::noodle::__private::manifest(#id, #title, ::noodle::Activation::#activation, #docs))
+    quote! {
+        let mut manifest = ::noodle::__private::manifest(#id, #title, ::noodle::Activation::#activation, #docs);
+        #(#additions)*
+        manifest
+    }
 }
 
-/// Takes `#[tool]` and `#[released]` off the methods, and gives what they were on.
-fn take_methods(block: &mut ItemImpl, errors: &mut Errors) -> (Vec<Tool>, Option<Ident>) {
-    let (mut tools, mut released, mut has_tools) = (Vec::<Tool>::new(), None, false);
+fn needs(option: &Item, errors: &mut Errors) -> Vec<TokenStream> {
+    let pairs = option.pairs(r#""network" = "Why it needs that.""#, errors);
+    let need = |(need, item): (syn::LitStr, Item)| {
+        errors.take(&need, need.value().parse::<Need>())?;
+        let reason = item.text("Why it needs that.", errors)?;
+        if reason.value().trim().is_empty() {
+            errors.add(&reason, "a reviewer reads this: say why the provider needs it");
+        }
+        Some(quote!(::noodle::__private::need(&mut manifest, #need, #reason);))
+    };
+    pairs.into_iter().filter_map(need).collect()
+}
+
+fn resources(option: &Item, errors: &mut Errors) -> Option<TokenStream> {
+    let pairs = option.pairs(r#""browser" = BrowserSettings"#, errors);
+    if let Some((second, _)) = pairs.get(1) {
+        errors.add(second, "a provider serves one kind of resource: make another provider for this one");
+    }
+    let (kind, item) = pairs.first()?;
+    let ty = item.ty(errors)?;
+    let resources =
+        quote!(::noodle::Resources { kind: #kind.into(), settings: ::noodle::settings_schema::<#ty>() });
+    Some(quote!(manifest.resources = ::core::option::Option::Some(#resources);))
+}
+
+/// Takes `#[tool]` and the hooks off the methods, and gives what they were on.
+fn take_methods(block: &mut ItemImpl, errors: &mut Errors) -> (Vec<Tool>, [Option<Ident>; 2]) {
+    let (mut tools, mut hooks, mut has_tools) = (Vec::<Tool>::new(), [None, None], false);
     for item in &mut block.items {
         let ImplItem::Fn(method) = item else { continue };
         let mut take =
             |name| Vec::from_iter(method.attrs.extract_if(.., |attribute| attribute.path().is_ident(name)));
-        let (attributes, hooks) = (take("tool"), take("released"));
-        for hook in hooks {
-            if released.replace(method.sig.ident.clone()).is_some() {
-                errors.add(hook, "a provider has one `#[released]` method: remove one");
+        let attributes = take("tool");
+        for (name, hook) in HOOKS.into_iter().zip(&mut hooks) {
+            for attribute in take(name) {
+                if hook.replace(method.sig.ident.clone()).is_some() {
+                    errors.add(attribute, format_args!("a provider has one `#[{name}]` method: remove one"));
+                }
             }
         }
         if attributes.is_empty() {
@@ -125,7 +177,7 @@ fn take_methods(block: &mut ItemImpl, errors: &mut Errors) -> (Vec<Tool>, Option
     if !has_tools {
         errors.add(&block.self_ty, "a provider needs a tool: put `#[tool]` on a method");
     }
-    (tools, released)
+    (tools, hooks)
 }
 
 /// The lines of a doc comment. They stay expressions, since one may be an `include_str!`.

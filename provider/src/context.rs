@@ -1,16 +1,32 @@
 //! What a running call knows and can ask.
 
-use std::{fmt, sync::Arc};
+mod computer;
+mod fs;
+mod process;
 
-use serde::{Deserialize, Serialize};
+use std::{fmt, io, path::PathBuf, sync::Arc};
+
+pub use computer::{Captured, Command, Finished, VirtualComputer};
+pub use fs::{Stat, VirtualFs};
+pub use process::{Channel, Control, Process};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{BotId, Error, Refusal, Result, hosting::Supervisor};
+use crate::{
+    BotId, Declared, Error, Refusal, Result,
+    hosting::{Parcel, Request, Supervisor},
+};
 
 /// A call's link to the broker.
 #[derive(Clone)]
 pub struct Context {
+    /// The bot's files, if the manifest needs `fs`. Otherwise each use fails.
+    pub fs: VirtualFs,
+    /// The bot's computer, if the manifest needs `computer`. Otherwise each use fails.
+    pub computer: VirtualComputer,
+    /// The folder in which both start, as commands see it. Empty if the manifest needs neither.
+    pub cwd: PathBuf,
     pub(crate) supervisor: Arc<dyn Supervisor>,
 }
 
@@ -61,6 +77,57 @@ impl Context {
     /// When the caller cannot be asked, or the bot may no longer make this call.
     pub async fn elicit(&self, request: Value) -> Result<Value> {
         self.supervisor.elicit(request).await
+    }
+
+    /// The operator's settings for this provider.
+    ///
+    /// # Errors
+    /// When the host cannot say, or the type does not accept what the schema did.
+    pub async fn settings<T: DeserializeOwned>(&self) -> io::Result<T> {
+        self.ask(Request::Settings).await?.parse()
+    }
+
+    /// The ids of this provider's declared resources that the bot has, sorted.
+    ///
+    /// # Errors
+    /// When the host cannot say.
+    pub async fn resources(&self) -> io::Result<Vec<String>> {
+        self.ask(Request::Resources).await?.parse()
+    }
+
+    /// A resource that the call names or, in a resource list, any that the bot has.
+    ///
+    /// # Errors
+    /// For any other, and for one that the operator has not declared.
+    pub async fn resource(&self, id: &str) -> io::Result<Declared> {
+        self.ask(Request::Resource(id.to_owned())).await?.parse()
+    }
+
+    /// The machine of a resource that the call names, for a provider that needs `machine`.
+    pub fn machine(&self, id: &str) -> VirtualComputer {
+        VirtualComputer { machine: Some(id.to_owned()), ..self.computer.clone() }
+    }
+
+    /// A new channel to the [companion](crate::Companion) of a resource that the call names or, with `None`, to the
+    /// one companion of a provider that has no resources. It may be kept for the same bot's later calls.
+    ///
+    /// # Errors
+    /// For any other resource, and when the companion's program is not installed.
+    pub async fn companion(&self, id: Option<&str>) -> io::Result<Channel> {
+        let [socket] = process::descriptors(self.ask(Request::Companion(id.map(str::to_owned))).await?)?;
+        Channel::new(socket)
+    }
+
+    /// Where a program is that the manifest needs, to run with [`std::process::Command`].
+    ///
+    /// # Errors
+    /// When it is not installed, with the command that installs it.
+    pub async fn program(&self, name: &str) -> io::Result<PathBuf> {
+        self.ask(Request::Program(name.to_owned())).await?.parse()
+    }
+
+    async fn ask(&self, request: Request) -> io::Result<Parcel> {
+        self.supervisor.lend(request, Vec::new()).await
     }
 
     /// Whether nobody waits for the result any more. Long synchronous work should look now and then.

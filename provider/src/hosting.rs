@@ -2,16 +2,21 @@
 //!
 //! These traits carry no authority of their own: whoever implements one supplies the files.
 
-use std::{collections::HashMap, fs::File, io, sync::Arc};
+mod backend;
+mod lending;
 
+use std::{collections::HashMap, fs::File, io, path::PathBuf, sync::Arc};
+
+pub use backend::{Backend, Files};
+pub use lending::{FsAction, Lend, Parcel, Request, Tethers, computer, find_program};
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Access, Arguments, BotId, Context, Entry, Progress, Refusal, Result};
+use crate::{Access, Arguments, BotId, Context, Entry, Progress, Refusal, Result, VirtualFs};
 
 /// What stands behind a [`Context`].
 #[async_trait::async_trait]
-pub trait Supervisor: Send + Sync {
+pub trait Supervisor: Lend {
     /// Who is calling.
     fn bot(&self) -> &BotId;
     /// Decides the call again.
@@ -100,8 +105,18 @@ pub enum Opened {
 pub type Handles = HashMap<(Access, String), Opened>;
 
 /// Makes the context of a call.
-pub fn context(supervisor: Arc<dyn Supervisor>) -> Context {
-    Context { supervisor }
+pub fn context(supervisor: Arc<dyn Supervisor>, cwd: PathBuf) -> Context {
+    Context { fs: VirtualFs(supervisor.clone()), computer: computer(supervisor.clone()), cwd, supervisor }
+}
+
+/// What stands behind a context, for passing a call on to another process.
+pub fn supervisor(context: &Context) -> &Arc<dyn Supervisor> {
+    &context.supervisor
+}
+
+/// What was opened for a call, for passing it on to another process.
+pub fn handles(arguments: &Arguments) -> &Handles {
+    &arguments.handles
 }
 
 /// Makes the arguments of a call, with what was opened for each access and path in them.

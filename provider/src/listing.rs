@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Activation, Manifest, Tool, ToolResult};
+use crate::{Activation, Manifest, Need, Tool, ToolResult};
 
 /// A manifest whose summary is the first paragraph of `docs`, and whose instructions are the rest.
 pub fn manifest(id: &str, title: &str, activation: Activation, docs: &[&str]) -> Manifest {
@@ -13,6 +13,11 @@ pub fn manifest(id: &str, title: &str, activation: Activation, docs: &[&str]) ->
     manifest.instructions = instructions.trim().into();
     manifest.activation = activation;
     manifest
+}
+
+/// Adds an entitlement whose spelling the macro has checked.
+pub fn need(manifest: &mut Manifest, need: &str, reason: &str) {
+    manifest.needs.extend(need.parse::<Need>().map(|need| (need, reason.to_owned())));
 }
 
 /// A tool described by its own doc comment, or else by that of its arguments.

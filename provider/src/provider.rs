@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Arguments, BotId, Context, Manifest, Tool, ToolResult};
+use crate::{Arguments, BotId, Companion, Context, Manifest, Site, Tool, ToolResult};
 
 /// A set of tools. `#[noodle::provider]` writes this for you; by hand, use [`async_trait`](crate::async_trait).
 #[async_trait::async_trait]
@@ -21,4 +21,17 @@ pub trait Provider: Send + Sync + 'static {
     /// Tells the provider that a bot has lost a resource which it used in a call, so that what was kept for
     /// the two can go.
     async fn released(&self, _bot: &BotId, _kind: &str, _id: &str) {}
+
+    /// Makes the companion of a resource, for a provider that needs one. It runs in the host.
+    fn companion(&self, _site: Site) -> Option<Arc<dyn Companion>> {
+        None
+    }
+
+    /// Whether its calls run in a confined process, which has only what its manifest needs.
+    fn is_confined(&self) -> bool {
+        false
+    }
+
+    /// Tells the provider that a bot has been idle for long, so that what is cheap to start again can end.
+    fn rest(&self, _bot: &BotId) {}
 }

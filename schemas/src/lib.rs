@@ -6,6 +6,7 @@ mod id;
 mod keyword;
 mod manifest;
 mod mark;
+mod need;
 mod number;
 mod refusal;
 mod result;
@@ -16,8 +17,9 @@ mod visible;
 
 pub use id::{BotId, InvalidId, ProviderId};
 pub use keyword::each_schema;
-pub use manifest::{Activation, InvalidActivation, Manifest};
+pub use manifest::{Activation, InvalidActivation, Manifest, Resources};
 pub use mark::{Access, AuthorCheck, Mark, MarkError, keys};
+pub use need::{InvalidNeed, Need};
 pub use number::integer_range;
 pub use refusal::{Refusal, RefusalCode};
 pub use result::{Attachment, Content, Post, ToolResult};

@@ -1,8 +1,11 @@
 //! What a provider says about itself.
 
-use std::{fmt, str::FromStr};
+use std::{collections::BTreeMap, fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Need;
 
 /// A provider's identity, the text that a bot reads about it, and when a bot sees it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +22,28 @@ pub struct Manifest {
     pub instructions: String,
     /// When a bot sees the provider.
     pub activation: Activation,
+    /// Its entitlements, each with its reason.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub needs: BTreeMap<Need, String>,
+    /// The command that installs the programs that it needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub install: Option<String>,
+    /// The JSON Schema of its settings, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub settings: Option<Value>,
+    /// The resources that an operator declares for it, if it has any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resources: Option<Resources>,
+}
+
+/// The kind of resource that a provider serves.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Resources {
+    /// The kind.
+    pub kind: String,
+    /// The JSON Schema of each one's settings.
+    pub settings: Value,
 }
 
 impl Manifest {
@@ -31,7 +56,18 @@ impl Manifest {
             summary: summary.into(),
             instructions: String::new(),
             activation: Activation::Always,
+            needs: BTreeMap::new(),
+            install: None,
+            settings: None,
+            resources: None,
         }
+    }
+
+    /// Adds an entitlement.
+    #[must_use]
+    pub fn needing(mut self, need: Need, reason: impl Into<String>) -> Self {
+        self.needs.insert(need, reason.into());
+        self
     }
 }
 

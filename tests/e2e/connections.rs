@@ -8,5 +8,5 @@ mod presets;
 mod processes;
 mod real_servers;
 mod secrets;
-mod stand_in;
+pub mod stand_in;
 mod transports;

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::harness::{Project, Ran, blocks, installed, repository};
 
-fn follow(page: &str) {
+pub fn follow(page: &str) {
     let text = std::fs::read_to_string(repository(page)).unwrap();
     let (mut script, mut expectations) = (String::new(), Vec::<(i32, Vec<&str>)>::new());
     for (language, body) in text.split("```").skip(1).step_by(2).filter_map(|block| block.split_once('\n')) {

@@ -205,6 +205,15 @@ pub fn shared_tools(name: &str) -> Option<PathBuf> {
     unless_absent(repository("../shared/mcp-tools").join(format!("{name}.json")), "it is outside data")
 }
 
+/// A program of the system that `scripts/setup` installs, such as `chromium`.
+pub fn program(name: &str) -> Option<PathBuf> {
+    let folders = std::env::split_paths(&std::env::var_os("PATH").unwrap())
+        .chain(["/usr/sbin".into()])
+        .collect::<Vec<_>>();
+    let found = folders.iter().map(|folder| folder.join(name)).find(|path| path.exists());
+    unless_absent(found.unwrap_or(name.into()), "run scripts/setup")
+}
+
 /// `None` skips the test, which CI does not allow.
 fn unless_absent(path: PathBuf, remedy: &str) -> Option<PathBuf> {
     if !path.exists() {

@@ -8,17 +8,28 @@
 )]
 
 mod agent;
+#[cfg(feature = "applet")]
+mod applets;
 mod approvals;
+#[cfg(all(feature = "browser", feature = "computer"))]
+mod browser;
+#[cfg(all(feature = "calendar", feature = "reminders"))]
+mod calendars;
 mod configuration;
 mod connections;
+mod console;
 mod conversations;
 mod docs;
 mod harness;
+mod http;
 mod live_changes;
 mod official_clients;
 mod raw_client;
 mod record;
 mod reliability;
+mod review;
 mod rules;
 mod serve;
 mod skills;
+#[cfg(all(feature = "web", feature = "vision"))]
+mod web_and_vision;

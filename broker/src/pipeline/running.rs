@@ -1,6 +1,11 @@
 //! A call while its provider has it.
 
-use std::{collections::VecDeque, panic::AssertUnwindSafe, pin::pin, sync::Arc};
+use std::{
+    collections::VecDeque,
+    panic::AssertUnwindSafe,
+    pin::pin,
+    sync::{Arc, OnceLock},
+};
 
 use futures_util::FutureExt;
 use noodle::{Arguments, Progress, hosting::Supervisor};
@@ -8,9 +13,9 @@ use noodle_schemas::{BotId, Refusal, RefusalCode, ToolResult};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::{sync::Notify, time::Instant};
-use tokio_util::sync::{CancellationToken, DropGuardRef};
+use tokio_util::sync::CancellationToken;
 
-use super::Checked;
+use super::{Checked, lending::Workplace};
 use crate::{Broker, Caller, Profile, call::cannot_elicit};
 
 /// A tool that reports faster than its caller listens loses the oldest reports.
@@ -19,10 +24,21 @@ const MAX_QUEUED_PROGRESS: usize = 1024;
 pub(super) struct Running {
     pub broker: Broker,
     pub checked: Checked,
+    pub workplace: OnceLock<Workplace>,
     caller: Option<Arc<dyn Caller>>,
     ended: CancellationToken,
     progress: Mutex<VecDeque<Progress>>,
     has_progress: Notify,
+}
+
+/// Ends the call, and so its commands, whoever still has its context.
+pub(super) struct Ending<'a>(&'a Running);
+
+impl Drop for Ending<'_> {
+    fn drop(&mut self) {
+        self.0.ended.cancel();
+        self.0.workplace.get().map(|workplace| workplace.commands.lock().take());
+    }
 }
 
 impl Running {
@@ -33,12 +49,12 @@ impl Running {
         cancellation: Option<CancellationToken>,
     ) -> Arc<Self> {
         let ended = cancellation.map(|token| token.child_token()).unwrap_or_default();
-        let (progress, has_progress) = Default::default();
-        Arc::new(Self { broker: broker.clone(), checked, caller, ended, progress, has_progress })
+        let (workplace, progress, has_progress) = Default::default();
+        Arc::new(Self { broker: broker.clone(), checked, workplace, caller, ended, progress, has_progress })
     }
 
-    pub fn ends_on_drop(&self) -> DropGuardRef<'_> {
-        self.ended.drop_guard_ref()
+    pub fn ends_on_drop(&self) -> Ending<'_> {
+        Ending(self)
     }
 
     pub fn check_not_ended(&self) -> Result<(), Refusal> {
@@ -52,9 +68,14 @@ impl Running {
         if !tool.takes_paths {
             self.broker.note_use(&self.checked.bot, tool, &self.checked.named);
         }
-        let context = noodle::hosting::context(self.clone());
         let deadline = Instant::now() + tool.timeout;
-        let work = async { tool.provider.clone().call(&tool.declared().name, arguments, context).await };
+        let work = async {
+            let context = match self.prepare_workplace().await {
+                Ok(cwd) => noodle::hosting::context(self.clone(), cwd),
+                Err(error) => return noodle::Error::from(error).into(),
+            };
+            tool.provider.clone().call(&tool.declared().name, arguments, context).await
+        };
         let timed_out = || {
             let seconds = tool.timeout.as_secs();
             let message =

@@ -208,6 +208,11 @@ fn push<T>(list: &mut Vec<Arc<T>>, item: T) -> Arc<T> {
     item
 }
 
+/// Makes a folder and those above it, unless they exist.
+pub(super) fn make_folders(workspace: &Workspace, path: &str) -> io::Result<()> {
+    make_parents(workspace, &format!("{path}/"), &mut Vec::new()).map(drop)
+}
+
 fn make_parents(workspace: &Workspace, path: &str, undo: &mut Vec<Undo>) -> io::Result<(Dir, String)> {
     let mut names = path.split('/');
     let last = names.next_back().unwrap_or(path);

@@ -25,7 +25,8 @@ struct Findings {
 pub async fn run(app: &App, json: bool) -> Outcome {
     app.with_broker(Purpose::Check, async |running| {
         let (config, surveyed) = (running.host.config()?, running.survey().await?);
-        let findings = Findings::of(&config, &surveyed);
+        let mut findings = Findings::of(&config, &surveyed);
+        findings.warnings.extend(crate::diagnosis::warnings(app, &config));
         let mut bots = BTreeMap::new();
         for Surveyed { bot, .. } in &surveyed {
             let listed = running.broker.list_ready(bot).await?;

@@ -6,10 +6,18 @@ use crate::{
     failure::{DONE, Outcome},
 };
 
-pub async fn run(app: &App, bot: &Bot) -> Outcome {
-    app.with_broker(Purpose::Serve, async |running| {
-        noodle_mcp::serve_stdio(running.broker.clone(), running.bot(bot.name())?).await?;
-        Ok(DONE)
-    })
-    .await
+#[derive(clap::Args)]
+pub struct Serve {
+    #[command(flatten)]
+    bot: Bot,
+}
+
+impl Serve {
+    pub async fn run(self, app: &App, _as_json: bool) -> Outcome {
+        app.with_broker(Purpose::Serve, async |running| {
+            noodle_mcp::serve_stdio(running.broker.clone(), running.bot(self.bot.name())?).await?;
+            Ok(DONE)
+        })
+        .await
+    }
 }

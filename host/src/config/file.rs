@@ -8,6 +8,12 @@ use serde::{
 };
 use toml::Spanned;
 
+use super::{
+    http::HttpSettings,
+    remote::{OAuthSettings, Passed},
+    settings::Table,
+};
+
 type Text = Spanned<String>;
 
 #[derive(Debug, Default, Deserialize)]
@@ -17,8 +23,11 @@ pub(crate) struct File {
     pub bots: BTreeMap<Text, Bot>,
     pub kinds: BTreeMap<Text, Kind>,
     pub connections: BTreeMap<Text, Connection>,
+    pub providers: BTreeMap<Text, Table>,
+    pub resources: BTreeMap<Text, BTreeMap<Text, Table>>,
     pub rules: Vec<RuleEntry>,
     pub record: RecordSettings,
+    pub http: HttpSettings,
 }
 
 /// `[bots.NAME]`.
@@ -36,6 +45,7 @@ pub struct Bot {
     pub approvals: Approver,
     /// What its agent gets under `noodle run`, besides the workspace.
     pub run: RunSettings,
+    pub(crate) computer: Table,
 }
 
 /// Who answers when a call asks.
@@ -91,6 +101,9 @@ pub struct Connection {
     pub(crate) env: BTreeMap<String, Text>,
     pub(crate) url: Option<Text>,
     pub(crate) headers: BTreeMap<String, Text>,
+    pub(crate) oauth: Option<Spanned<OAuthSettings>>,
+    pub(crate) resources: Option<Spanned<Passed>>,
+    pub(crate) prompts: Option<Spanned<Passed>>,
     pub(crate) sandbox: Option<SandboxSetting>,
     pub(crate) timeout: Option<Spanned<u64>>,
     pub(crate) preset: Option<Text>,

@@ -8,6 +8,8 @@ use noodle_broker::{Catalog, ToolPattern};
 use super::Config;
 use crate::{Problem, Problems};
 
+const ESSENTIAL: [&str; 3] = ["approvals", "conversations", "files"];
+
 impl Config {
     /// Compiles the built-in providers under the rules. Connections are checked when they have been reached.
     ///
@@ -15,11 +17,22 @@ impl Config {
     /// With every rule, grant and pattern that is wrong.
     pub fn compile(&self, providers: &[Arc<dyn Provider>]) -> Result<Catalog, Problems> {
         let rules = super::RuleSet::new(self)?;
-        let builder =
-            providers.iter().cloned().fold(Catalog::builder(), |builder, provider| builder.shared(provider));
+        let builder = self
+            .own_providers(providers)
+            .into_iter()
+            .fold(Catalog::builder(), |builder, own| builder.shared(own));
         let catalog =
             builder.settings(rules.settings.clone()).build().map_err(|errors| rules.locate_all(&errors))?;
-        Problems::unless_empty(self.unknown_names(&catalog)).map(|()| catalog)
+        let mut manifests: Vec<_> = catalog.tools().iter().map(|tool| tool.manifest()).collect();
+        manifests.dedup_by_key(|manifest| &manifest.id);
+        Problems::unless_empty([self.unknown_names(&catalog), self.settings_problems(&manifests)].concat())
+            .map(|()| catalog)
+    }
+
+    /// The providers that keep their names. A connection takes the place of any but those of the broker itself.
+    pub fn own_providers(&self, providers: &[Arc<dyn Provider>]) -> Vec<Arc<dyn Provider>> {
+        let stays = |id: &str| ESSENTIAL.contains(&id) || !self.terms.contains_key(id);
+        providers.iter().filter(|own| self.terms.is_empty() || stays(&own.manifest().id)).cloned().collect()
     }
 
     /// The patterns in `without` and `read_only` that name one of these servers but none of its tools, which are

@@ -29,12 +29,21 @@ pub(super) fn written_out(source: &Source, connection: &Connection) -> Vec<Probl
         .map(|(name, value)| ((name.as_str(), value.get_ref().as_str()), value));
     let url = connection.url.iter().map(|url| (("", url.get_ref().as_str()), url));
     let found = pairs.chain(url).chain(words).filter(|((name, value), _)| is_written_out(name, value));
-    let problem = |(_, place): (_, &toml::Spanned<String>)| {
-        let help =
-            "write ${NAME} here, and put the value in the variable NAME or in the file state/secrets/NAME";
-        source.problem(place.span(), "a secret is written out in this file").help(help).unquoted()
-    };
-    found.map(problem).collect()
+    found.map(|(_, place)| written_out_at(source, place.span())).collect()
+}
+
+pub(super) fn written_out_at(source: &Source, place: std::ops::Range<usize>) -> Problem {
+    let help = "write ${NAME} here, and put the value in the variable NAME or in the file state/secrets/NAME";
+    source.problem(place, "a secret is written out in this file").help(help).unquoted()
+}
+
+/// The name in a text that is `${NAME}` and nothing else.
+pub(super) fn only_variable(text: &str) -> Option<&str> {
+    text.strip_prefix("${")?.strip_suffix('}').filter(|name| is_variable(name))
+}
+
+fn is_variable(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
 }
 
 /// Where a secret is kept.
@@ -128,7 +137,7 @@ fn substitute(
         let (inside, rest) = piece.split_once('}').ok_or(malformed)?;
         let (name, default) =
             inside.split_once(":-").map_or((inside, None), |(name, default)| (name, Some(default)));
-        if name.is_empty() || !name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_') {
+        if !is_variable(name) {
             return Err(malformed.into());
         }
         Ok(done + &value_of(name, default)? + rest)
@@ -136,9 +145,9 @@ fn substitute(
 }
 
 impl Config {
-    /// The variables that connections take their secrets from, which no agent may be given.
+    /// The variables that connections and settings take their secrets from, which no agent may be given.
     pub fn secret_variables(&self) -> BTreeSet<String> {
-        let mut names = BTreeSet::new();
+        let mut names = self.settings_variables();
         for connection in self.file.connections.values() {
             let pairs =
                 connection.env.iter().chain(&connection.headers).map(|(name, value)| (name.as_str(), value));

@@ -127,7 +127,8 @@ impl LiveBot {
             Some(server.view(config.terms.get(name)?, host.options.ignore_pins))
         });
         let catalog;
-        (catalog, self.reports) = catalog::compile(config, &host.options.providers, views.collect());
+        (catalog, self.reports) =
+            catalog::compile(config, &config.own_providers(&host.options.providers), views.collect());
         let mut profile = config
             .permissions(id)
             .cloned()
@@ -140,6 +141,7 @@ impl LiveBot {
         if !self.servers.is_empty() || config.file.rules.iter().any(asks) {
             profile = profile.grant(APPROVALS_GRANT);
         }
+        profile.grants.extend(super::lending::program_grants(&loaded.catalog));
         profile.catalog = Some(catalog.unwrap_or_else(|| loaded.catalog.clone()));
         self.profile = Arc::new(profile);
         self.warn(host);

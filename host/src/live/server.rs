@@ -1,4 +1,4 @@
-//! One bot's server for one connection: how it is started, and what is known of it.
+//! One bot's server for one connection, and how it is started.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -7,7 +7,7 @@ use std::{
 };
 
 use noodle::{Arguments, Context, Manifest, Provider, Tool, ToolResult};
-use noodle_broker::{BotId, Status, Upstream, Workspace};
+use noodle_broker::{BotId, Upstream, Workspace};
 use noodle_schemas::{Content, keys};
 
 use crate::{
@@ -76,32 +76,6 @@ pub struct Confinement {
     pub write: Vec<PathBuf>,
     /// Whether it has the network.
     pub network: bool,
-}
-
-/// What is known of a server, for the operator.
-#[derive(Debug, Clone)]
-pub struct ServerReport {
-    /// The connection.
-    pub name: String,
-    /// Whether it has been reached.
-    pub status: Status,
-    /// Its tools, as it lists them.
-    pub listed: Vec<Tool>,
-    /// Its instructions, as it gives them.
-    pub instructions: String,
-    /// Why, for each tool that no bot gets.
-    pub withheld: BTreeMap<String, String>,
-    /// What in the configuration does not fit its tools.
-    pub problems: Vec<Problem>,
-    /// Whether changes to its tools go unreviewed, although the operator has not said that they may.
-    pub lacks_pin: bool,
-}
-
-impl ServerReport {
-    /// Whether its tools are known.
-    pub fn is_up(&self) -> bool {
-        self.status == Status::Listed
-    }
 }
 
 impl ServerSpec {

@@ -52,7 +52,7 @@ leaves!(Contents::OTHER | Contents::OPEN_KEYS => Value, Object);
 leaves!(Contents::OTHER | Contents::NOT_OBJECT =>
     (), bool, char, f32, f64, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize,
     NonZero<u8>, NonZero<u16>, NonZero<u32>, NonZero<u64>, NonZero<usize>,
-    serde_json::Number, std::path::PathBuf
+    serde_json::Number, std::path::PathBuf, crate::SettingPath, crate::Secret
 );
 
 impl MapKey for String {}

@@ -2,6 +2,8 @@
 
 use std::{io, sync::Arc};
 
+use serde::{Deserialize, Serialize};
+
 use super::{ReadFile, handle};
 use crate::hosting::{Directory, Opened};
 
@@ -22,7 +24,7 @@ pub enum Searchable {
 }
 
 /// One thing in a folder.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     /// Its name in the folder.
     pub name: String,
@@ -31,7 +33,8 @@ pub struct Entry {
 }
 
 /// What an entry is. A link is not followed to find out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum EntryKind {
     /// A regular file.
     File,

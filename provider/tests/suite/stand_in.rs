@@ -4,12 +4,14 @@ use std::{collections::HashMap, sync::Arc};
 
 use noodle::{
     Arguments, BotId, Context, Error, Progress, Refusal, RefusalCode, Result, Value,
-    hosting::{self, Supervisor},
+    hosting::{self, Lend, Supervisor},
 };
 use tokio_util::sync::CancellationToken;
 
 /// A call whose bot has lost its permission.
 struct Revoked(BotId, CancellationToken);
+
+impl Lend for Revoked {}
 
 #[noodle::async_trait]
 impl Supervisor for Revoked {
@@ -33,7 +35,7 @@ impl Supervisor for Revoked {
 }
 
 pub fn context() -> Context {
-    hosting::context(Arc::new(Revoked("ada".parse().unwrap(), CancellationToken::new())))
+    hosting::context(Arc::new(Revoked("ada".parse().unwrap(), CancellationToken::new())), Default::default())
 }
 
 pub fn arguments(value: Value) -> Arguments {

@@ -16,6 +16,11 @@ use noodle::{Context, Result, ToolResult};
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Files;
 
+/// It runs in the host, which walks the workspace for it.
+pub fn bundled() -> noodle::Bundled {
+    noodle::Bundled::built_in(Files)
+}
+
 /// Read, search and change the files in your workspace.
 ///
 /// Paths start at the top of the workspace, and `.` is the workspace itself. Find things with `glob` and `grep`,

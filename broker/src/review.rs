@@ -1,0 +1,1 @@
+//! Snapshots and lints of a catalog.

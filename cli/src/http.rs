@@ -1,0 +1,1 @@
+//! `noodle serve --http`.

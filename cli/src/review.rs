@@ -1,0 +1,1 @@
+//! What waits for review, for the commands and the console.

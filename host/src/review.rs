@@ -1,0 +1,1 @@
+//! Snapshots of a configuration, and what waits for review.

@@ -1,0 +1,6 @@
+//! Noodle's reminders tool.
+
+/// How the `noodle` program runs it.
+pub fn bundled() -> noodle::Bundled {
+    noodle::Bundled::built_in(noodle::Toolbox::new(noodle::Manifest::new("reminders", "")))
+}

@@ -1,0 +1,6 @@
+//! Noodle's web tool.
+
+/// How the `noodle` program runs it.
+pub fn bundled() -> noodle::Bundled {
+    noodle::Bundled::extension(noodle::Toolbox::new(noodle::Manifest::new("web", "")))
+}
