@@ -11,6 +11,7 @@ mod blame;
 mod cel;
 mod check;
 mod compile;
+pub mod diff;
 mod error;
 mod explain;
 mod facts;

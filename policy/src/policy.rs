@@ -96,6 +96,11 @@ impl ToolPolicy {
         &self.marks
     }
 
+    /// Whether a call asks a person unless an `allow` rule waives that.
+    pub fn asks_by_default(&self) -> bool {
+        self.ask_by_default
+    }
+
     /// Whether the bot has this resource, by the same comparison as in a check.
     pub fn is_assigned(&self, kind: &str, id: &str, facts: &dyn Facts) -> bool {
         let spelling = if self.ignore_case.contains(kind) { Spelling::AnyCase } else { Spelling::Exact };

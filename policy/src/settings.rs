@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Everything besides the tools that [`compile`](crate::compile()) needs.
 #[derive(Clone, Debug, Default)]
@@ -19,19 +19,22 @@ pub struct Settings {
 }
 
 /// An operator's condition on calls.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Rule {
     /// A name of its own, which refusals carry.
     pub name: String,
     /// The tools that it is for, as [`ToolPattern`]s.
     pub tools: Vec<String>,
     /// The bots that it is for. `None` is all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub bots: Option<Vec<String>>,
     /// What happens when the condition is true.
     pub effect: Effect,
     /// The CEL.
     pub condition: String,
     /// What the model, or the person asked, reads.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
@@ -50,7 +53,7 @@ impl Rule {
 }
 
 /// What a rule does. The earlier beats the later.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {
     /// Refuses the call.

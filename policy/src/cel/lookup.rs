@@ -88,6 +88,11 @@ impl Path {
         self.root == Root::Tool
     }
 
+    /// Its steps, if it is in the arguments.
+    pub fn in_arguments(&self) -> Option<&[Step]> {
+        (self.root == Root::Arguments).then_some(&self.steps)
+    }
+
     pub fn has_index(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, Step::Index(_)))
     }

@@ -18,5 +18,5 @@ pub(crate) use budget::{position, refill};
 pub(crate) use lookup::{Call, Path};
 pub(crate) use program::Program;
 pub(crate) use signature::MAX_ID_PARTS;
-pub(crate) use syntax::{Form, Literal, Op, Syntax, Tree};
+pub(crate) use syntax::{Form, Literal, LoopKind, Op, Syntax, Tree};
 pub(crate) use typing::{Checker, Defaults, Doubts, Mistake, Target};

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, sync::OnceLock};
 use cel_interpreter::{ExecutionError, IdedExpr, Value};
 
 use super::{
-    Call, Syntax, budget,
+    Call, Syntax, Tree, budget,
     functions::ROOT,
     lookup::{Scope, Slot},
     lower::Lowering,
@@ -45,9 +45,14 @@ fn depth(tree: &IdedExpr) -> usize {
 
 impl Program {
     pub fn new(syntax: &Syntax, ignore_case: &BTreeSet<String>) -> Result<Self, Fault> {
-        with_stack(syntax.depth, || {
+        Self::of_tree(&syntax.tree, syntax.depth, ignore_case)
+    }
+
+    /// For an expression, or a part of one, that is at most `levels` deep.
+    pub fn of_tree(tree: &Tree, levels: usize, ignore_case: &BTreeSet<String>) -> Result<Self, Fault> {
+        with_stack(levels, || {
             let mut lowering = Lowering::new(ignore_case);
-            let tree = lowering.lower(&syntax.tree)?;
+            let tree = lowering.lower(tree)?;
             Ok(Self { depth: depth(&tree), tree, slots: lowering.slots })
         })
     }

@@ -207,6 +207,12 @@ impl Tree {
         }
     }
 
+    /// Itself, and all that is in it.
+    pub fn descendants(&self) -> impl Iterator<Item = &Self> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || pending.pop().inspect(|tree| pending.extend(tree.children())))
+    }
+
     pub fn as_literal(&self) -> Option<&Literal> {
         if let Form::Literal(literal) = &self.form { Some(literal) } else { None }
     }

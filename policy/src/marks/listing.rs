@@ -42,7 +42,7 @@ pub(crate) fn mark_sites(schema: &Schema, sites: &[Site<'_>]) -> Vec<MarkSite> {
 }
 
 /// Whether every value of this shape has one at the end of these steps.
-pub(super) fn always_present(schema: &Schema, shape: &Shape, steps: &[Step]) -> bool {
+pub(crate) fn always_present(schema: &Schema, shape: &Shape, steps: &[Step]) -> bool {
     let Some((step, rest)) = steps.split_first() else { return true };
     let has_item = |index: usize| shape.always(schema, Kinds::LIST, |node| node.min_items > index as u64);
     let (kind, present, inner) = match step {
@@ -58,11 +58,7 @@ pub(super) fn always_present(schema: &Schema, shape: &Shape, steps: &[Step]) -> 
 }
 
 fn always_marked(schema: &Schema, shape: &Shape, steps: &[Step], mark: &Mark) -> bool {
-    let last = steps.iter().fold(shape.clone(), |shape, step| match step {
-        Step::Key(key) => shape.member(schema, key),
-        Step::Index(index) | Step::Items(index) => shape.item(schema, Some(*index)),
-        Step::Entries | Step::Instances(_) => Shape::default(),
-    });
+    let last = shape.below(schema, steps);
     always_present(schema, shape, steps)
         && last.kinds(schema) == Kinds::STRING
         && last.always(schema, Kinds::STRING, |node| node.mark.as_ref() == Some(mark))

@@ -7,7 +7,7 @@ mod sites;
 
 pub(crate) use emit::{Draft, drafts};
 pub use listing::MarkSite;
-pub(crate) use listing::mark_sites;
+pub(crate) use listing::{always_present, mark_sites};
 pub use overlay::Overlay;
 pub(crate) use overlay::Placed;
 pub(crate) use sites::{Purpose, Site, find_sites};

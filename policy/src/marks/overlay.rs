@@ -1,6 +1,7 @@
 //! An operator's marks on someone else's tool.
 
 use noodle_schemas::{Access, Mark, Tool};
+use serde::{Deserialize, Serialize};
 
 use super::{
     Draft, MarkSite,
@@ -19,17 +20,36 @@ use crate::{
 };
 
 /// A mark that is put on a tool's parameters from outside its schema.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Overlay {
     /// A resource, a URL, or a file to read or write.
+    #[serde(with = "as_in_a_schema")]
     pub mark: Mark,
     /// JSON pointers, in which `*` is every item or key. Several make one composite id, joined with `/`:
     /// it is given whole or not at all, and pointers that share a `*` pair up item by item.
     pub at: Vec<String>,
     /// A pointer to the argument that a relative path starts from.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub base: Option<String>,
     /// Whether the value may be left out. Its default, if it has one, is then sent and checked.
     pub optional: bool,
+}
+
+mod as_in_a_schema {
+    use noodle_schemas::{Mark, Object};
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+
+    pub fn serialize<S: Serializer>(mark: &Mark, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut schema = Object::new();
+        mark.write_to(&mut schema);
+        schema.serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mark, D::Error> {
+        let mark = Mark::of(&Object::deserialize(deserializer)?).map_err(Error::custom)?;
+        mark.ok_or_else(|| Error::custom("this is no mark"))
+    }
 }
 
 impl Overlay {

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Node, NodeId, Schema};
-use crate::kinds::Kinds;
+use crate::{kinds::Kinds, pointer::Step};
 
 /// Past this many alternatives a shape forgets detail, which only makes it allow more.
 const MAX_ALTERNATIVES: usize = 64;
@@ -30,6 +30,20 @@ impl Shape {
 
     pub fn all(ids: impl IntoIterator<Item = NodeId>) -> Self {
         Self([ids.into_iter().collect()].into())
+    }
+
+    /// The value at the end of some steps from the arguments.
+    pub fn at(schema: &Schema, steps: &[Step]) -> Self {
+        Self::of(NodeId::ROOT).below(schema, steps)
+    }
+
+    /// The value at the end of some steps. Of a list's items it takes the first, and of a map's values none.
+    pub fn below(&self, schema: &Schema, steps: &[Step]) -> Self {
+        steps.iter().fold(self.clone(), |shape, step| match step {
+            Step::Key(key) => shape.member(schema, key),
+            Step::Index(index) | Step::Items(index) => shape.item(schema, Some(*index)),
+            Step::Entries | Step::Instances(_) => Self::default(),
+        })
     }
 
     pub fn any_of(ids: impl IntoIterator<Item = NodeId>) -> Self {
