@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicBool},
     time::Duration,
 };
 
@@ -32,6 +32,8 @@ pub struct CatalogTool {
     pub(crate) needs_workspace: bool,
     /// Someone else's server cannot take a handle, so it gets the checked path.
     pub(crate) takes_paths: bool,
+    /// Whether any call has asked for a new decision, which the test kit's lints look at.
+    pub(crate) has_authorized: AtomicBool,
     is_read_only: bool,
     manifest: Arc<Manifest>,
     declared: Tool,
@@ -240,6 +242,7 @@ impl Pending<'_> {
             resource_list,
             needs_workspace,
             takes_paths: connection.is_some(),
+            has_authorized: AtomicBool::new(false),
             is_read_only: tool.annotations.read_only() && !changes_files,
             path: format!("{}/{}", manifest.id, tool.name),
             mcp_name: view::tool_name(prefix, &tool.name),

@@ -2,9 +2,10 @@
 #![expect(clippy::panic, clippy::expect_used, reason = "a test kit fails the test that uses it")]
 
 mod lending;
+mod review;
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::{Arc, LazyLock, mpsc},
 };
 
@@ -13,12 +14,12 @@ pub use insta;
 use noodle::{Progress, Provider};
 use noodle_schemas::{Activation, BotId, Post, Refusal, ToolResult};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+#[doc(hidden)]
+pub use review::{pins, pins_of_bundled};
+use serde_json::Value;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{
-    Broker, Call, Caller, CancellationToken, Catalog, Listed, MemoryHost, Profile, Workspace, skill::Skill,
-};
+use crate::{Broker, Call, Caller, CancellationToken, Catalog, MemoryHost, Profile, Workspace};
 
 static RUNTIME: LazyLock<Runtime> =
     LazyLock::new(|| Builder::new_multi_thread().enable_all().build().expect("a runtime for tests"));
@@ -58,7 +59,7 @@ impl TestBroker {
         }
         host.set(&bot, profile);
         Self {
-            broker: Broker::new(host.clone(), load(provider)),
+            broker: Broker::new(host.clone(), load(Arc::new(provider))),
             host,
             bot,
             provider: manifest.id,
@@ -180,50 +181,9 @@ impl Caller for Reports {
 }
 
 #[track_caller]
-fn load(provider: impl Provider) -> Catalog {
+fn load(provider: Arc<dyn Provider>) -> Catalog {
     Catalog::builder()
-        .provider(provider)
+        .shared(provider)
         .build()
         .unwrap_or_else(|error| panic!("the provider does not load:\n{error}"))
-}
-
-/// The folder for a provider's snapshots, and the name and text of each.
-#[doc(hidden)]
-#[track_caller]
-pub fn pins(provider: impl Provider, package: &str) -> (PathBuf, [(&'static str, String); 3]) {
-    let manifest = provider.manifest();
-    let listed = Listed { manifest, tools: load(provider).tools().to_vec() };
-    let declared: Vec<_> = listed.tools.iter().map(|tool| tool.declared()).collect();
-    let schemas = format!("{:#}", json!({ "manifest": listed.manifest, "tools": declared }));
-    let checks = listed
-        .tools
-        .iter()
-        .map(|tool| crate::listing::checks(tool.path(), tool.policy()))
-        .collect::<Vec<_>>();
-    let Skill { text, references, .. } = Skill::of(&listed);
-    let skill = references
-        .iter()
-        .fold(text, |all, (name, text)| format!("{all}\n<!-- references/{name} -->\n{text}"));
-    let package = Path::new(package);
-    let root = package.ancestors().find(|folder| folder.join("Cargo.lock").exists()).unwrap_or(package);
-    (
-        root.join("snapshots").join(&listed.manifest.id),
-        [("schemas", schemas), ("checks", checks.join("\n")), ("skill", skill)],
-    )
-}
-
-/// Pins a provider's schemas, checks and skill with insta, in `snapshots/ID/` beside `Cargo.lock`.
-#[macro_export]
-macro_rules! assert_pinned {
-    ($provider:expr $(,)?) => {{
-        let (folder, pins) = $crate::testing::pins($provider, env!("CARGO_MANIFEST_DIR"));
-        let mut settings = $crate::testing::insta::Settings::clone_current();
-        settings.set_snapshot_path(folder);
-        settings.set_prepend_module_to_snapshot(false);
-        settings.set_omit_expression(true);
-        let _bound = settings.bind_to_scope();
-        for (name, text) in pins {
-            $crate::testing::insta::assert_snapshot!(name, text);
-        }
-    }};
 }

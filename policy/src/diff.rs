@@ -120,7 +120,8 @@ fn text_of(value: Option<&serde_json::Value>) -> String {
 pub fn few(things: impl IntoIterator<Item: ToString>) -> String {
     const SHOWN: usize = 5;
     let mut things = things.into_iter();
-    let shown: Vec<_> = things.by_ref().take(SHOWN).map(|own| cut(&own.to_string(), 200).into_owned()).collect();
+    let shown: Vec<_> =
+        things.by_ref().take(SHOWN).map(|own| cut(&own.to_string(), 200).into_owned()).collect();
     match things.count() {
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),

@@ -4,7 +4,7 @@ use std::{
     collections::VecDeque,
     panic::AssertUnwindSafe,
     pin::pin,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::Ordering},
 };
 
 use futures_util::FutureExt;
@@ -143,6 +143,7 @@ impl Supervisor for Running {
     }
 
     async fn authorize(&self) -> Result<(), Refusal> {
+        self.checked.tool.has_authorized.store(true, Ordering::Relaxed);
         self.check_not_ended()?;
         self.checked.decide_again(&self.broker).await.map(drop)
     }

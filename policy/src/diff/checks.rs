@@ -35,29 +35,39 @@ pub fn compare_checks(old: &ToolPolicy, new: &ToolPolicy, bot: &str) -> Vec<Find
     let counterpart = |check: &Check, policy: &'_ ToolPolicy| {
         let mut others = policy.checks.iter().filter(|other| other.source == check.source);
         let own = if std::ptr::eq(policy, new) { old } else { new };
-        others.find(|other| own.checks.iter().all(|kept| kept.cel != other.cel)).map(|other| other.cel.clone())
+        others
+            .find(|other| own.checks.iter().all(|kept| kept.cel != other.cel))
+            .map(|other| other.cel.clone())
     };
     let mut findings = Vec::new();
     let mut reported = Vec::new();
     for Loosening { check, verdict, lead } in loosenings(old, new, bot, false) {
         let finding = match counterpart(check, new) {
-            Some(now) => Finding::new(verdict, format!("the {} changed", check.source)).showing(&check.cel, now),
+            Some(now) => {
+                Finding::new(verdict, format!("the {} changed", check.source)).showing(&check.cel, now)
+            }
             None => Finding::new(verdict, format!("the {} is gone: {}", check.source, check.cel)),
         };
         findings.push(finding.led_by(lead));
         reported.push(&check.source);
     }
     for Loosening { check, .. } in loosenings(new, old, bot, false) {
-        findings.extend((!reported.contains(&&check.source)).then(|| match counterpart(check, old) {
-            Some(before) => Finding::new(Verdict::Narrower, format!("the {} changed", check.source))
-                .showing(before, &check.cel),
-            None => Finding::new(Verdict::Narrower, format!("a new {}: {}", check.source, check.cel)),
+        findings.extend((!reported.contains(&&check.source)).then(|| {
+            match counterpart(check, old) {
+                Some(before) => Finding::new(Verdict::Narrower, format!("the {} changed", check.source))
+                    .showing(before, &check.cel),
+                None => Finding::new(Verdict::Narrower, format!("a new {}: {}", check.source, check.cel)),
+            }
         }));
     }
     for check in &new.checks {
         let before = old.checks.iter().find(|before| before.cel == check.cel).and_then(Check::message);
         let what = format!("the message of the {}", check.source);
-        findings.extend(Finding::reworded(what, before.unwrap_or_default(), check.message().unwrap_or_default()));
+        findings.extend(Finding::reworded(
+            what,
+            before.unwrap_or_default(),
+            check.message().unwrap_or_default(),
+        ));
     }
     findings
 }
@@ -100,7 +110,8 @@ fn loosenings<'p>(old: &'p ToolPolicy, new: &'p ToolPolicy, bot: &str, of_rules:
     };
     let only_in = |policy: &'p ToolPolicy, other: &'p ToolPolicy| {
         let kept: BTreeSet<_> = applying(other).filter_map(identity).collect();
-        let own = applying(policy).filter(move |check| identity(check).is_none_or(|own| !kept.contains(&own)));
+        let own =
+            applying(policy).filter(move |check| identity(check).is_none_or(|own| !kept.contains(&own)));
         own.filter(|check| effect(check).is_some() == of_rules).collect::<Vec<_>>()
     };
     let (gone, mut waivers) = (only_in(old, new), only_in(new, old));
@@ -115,7 +126,8 @@ fn loosenings<'p>(old: &'p ToolPolicy, new: &'p ToolPolicy, bot: &str, of_rules:
             let formula = Formula::of(check, old, bot, &mut question.subjects);
             found.extend(question.can_fail(check, &formula));
         }
-        let before = applying(old).filter(|check| !waivers.is_empty() && effect(check) == Some(Effect::Allow));
+        let before =
+            applying(old).filter(|check| !waivers.is_empty() && effect(check) == Some(Effect::Allow));
         let before = Formula::any(before.map(|check| Formula::of(check, old, bot, &mut question.subjects)));
         found.extend(waivers.into_iter().filter_map(|check| question.waives_more(check, &before)));
         found
@@ -135,7 +147,8 @@ impl<'p> Question<'p> {
     fn new(policy: &'p ToolPolicy, bot: &str) -> Self {
         let mut subjects = Subjects::default();
         let checks = policy.checks().filter(|check| check.applies_to(bot));
-        let checks: Vec<_> = checks.map(|check| (check, Formula::of(check, policy, bot, &mut subjects))).collect();
+        let checks: Vec<_> =
+            checks.map(|check| (check, Formula::of(check, policy, bot, &mut subjects))).collect();
         let allowing = checks.iter().filter(|(check, _)| effect(check) == Some(Effect::Allow));
         let waiver = match policy.ask_by_default {
             true => Formula::any(allowing.map(|(_, formula)| formula.clone())),
@@ -148,10 +161,17 @@ impl<'p> Question<'p> {
     fn ask(&self, goal: &[Demand<'_>], level: Level, old: &Check) -> Answer {
         let with = |counts: &dyn Fn(&Check) -> bool| {
             // A mark also respells its value, which no other check does in its place.
-            let checks = self.checks.iter().filter(|(own, _)| counts(own) && (mark(old).is_none() || mark(own).is_some()));
+            let checks = self
+                .checks
+                .iter()
+                .filter(|(own, _)| counts(own) && (mark(old).is_none() || mark(own).is_some()));
             let demands = checks.map(|(check, formula)| (formula, needed(check, level)));
             let waiver = (level == Level::Allowed).then_some((&self.waiver, TRUE));
-            solve(&Vec::from_iter(goal.iter().copied().chain(demands).chain(waiver)), &self.subjects, self.policy)
+            solve(
+                &Vec::from_iter(goal.iter().copied().chain(demands).chain(waiver)),
+                &self.subjects,
+                self.policy,
+            )
         };
         match with(&|own| succeeds(own, old)) {
             Answer::Impossible => Answer::Impossible,
@@ -169,7 +189,8 @@ impl<'p> Question<'p> {
         goals.into_iter().chain([(ERROR, Level::Passes)]).find_map(|(outcome, level)| {
             let successor = self.checks.iter().find(|(own, _)| succeeds(own, old)).map(|(_, own)| own);
             let is_clear = outcome != ERROR && successor.is_none_or(|own| self.is_comparable(formula, own));
-            let (verdict, mut variants) = self.judge(self.ask(&[(formula, outcome)], level, old), is_clear)?;
+            let (verdict, mut variants) =
+                self.judge(self.ask(&[(formula, outcome)], level, old), is_clear)?;
             if let Subject::Mark { mark, parts } = &old.subject {
                 variants = hints::strangers(mark, parts, &variants);
             }
@@ -198,7 +219,8 @@ impl<'p> Question<'p> {
     /// False if each has something that is not understood and that the other lacks: they may mean the same.
     fn is_comparable(&self, left: &Formula, right: &Formula) -> bool {
         let obscure = |formula: &Formula| {
-            let is_obscure = |index: &usize| self.subjects.get_index(*index).is_some_and(|own| own.1.place.is_none());
+            let is_obscure =
+                |index: &usize| self.subjects.get_index(*index).is_some_and(|own| own.1.place.is_none());
             formula.subjects().into_iter().filter(is_obscure).collect::<BTreeSet<_>>()
         };
         let (left, right) = (obscure(left), obscure(right));

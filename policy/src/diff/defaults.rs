@@ -41,7 +41,9 @@ pub(super) fn compare(old: Version<'_>, new: Version<'_>) -> Vec<Finding> {
     for (at, value) in &before {
         match now.get(at) {
             Some(own) if own == value => {}
-            Some(own) => findings.push(finding(*at, format!("is now checked as if it had {own}, and not {value}"))),
+            Some(own) => {
+                findings.push(finding(*at, format!("is now checked as if it had {own}, and not {value}")))
+            }
             None if is_unnoticed(*at, value, declared(old, *at), old.policy, new.policy) => {}
             None => findings.push(Finding {
                 is_side_effect: true,
@@ -50,8 +52,12 @@ pub(super) fn compare(old: Version<'_>, new: Version<'_>) -> Vec<Finding> {
         }
     }
     for (at, value) in now.iter().filter(|(at, _)| !before.contains_key(at)) {
-        let had_none = declared(old, *at).is_some_and(|own| own.get("default") != declared(new, *at).as_ref().and_then(|own| own.get("default")));
-        if had_none && (old.policy.checks().any(|check| may_see(check, at.1)) || is_required(old.policy, at.1)) {
+        let had_none = declared(old, *at).is_some_and(|own| {
+            own.get("default") != declared(new, *at).as_ref().and_then(|own| own.get("default"))
+        });
+        if had_none
+            && (old.policy.checks().any(|check| may_see(check, at.1)) || is_required(old.policy, at.1))
+        {
             findings.push(finding(*at, format!("is now checked as if it had {value}")));
         }
     }
@@ -84,7 +90,9 @@ fn is_unnoticed(
 fn may_see(check: &Check, key: &str) -> bool {
     fn sees(tree: &Tree, key: &str) -> bool {
         match &tree.form {
-            Form::Field { of, name, .. } | Form::Has { of, name } if place(of) == Some(Vec::new()) => name == key,
+            Form::Field { of, name, .. } | Form::Has { of, name } if place(of) == Some(Vec::new()) => {
+                name == key
+            }
             Form::Name(name) => name == "args",
             Form::Call { name, .. } if name == "values_of" => true,
             _ => tree.children().into_iter().any(|part| sees(part, key)),

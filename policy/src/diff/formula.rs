@@ -135,9 +135,10 @@ impl Reader<'_> {
             Form::Choice { condition, then, otherwise } => {
                 Formula::Choice(Box::new([condition, then, otherwise].map(|part| self.read(part))))
             }
-            _ => self.constant(tree).or_else(|| self.comparison(tree)).unwrap_or_else(|| {
-                self.atom(tree, Test::Among(vec![Literal::Bool(true)]))
-            }),
+            _ => self
+                .constant(tree)
+                .or_else(|| self.comparison(tree))
+                .unwrap_or_else(|| self.atom(tree, Test::Among(vec![Literal::Bool(true)]))),
         }
     }
 
@@ -179,11 +180,14 @@ impl Reader<'_> {
                     None => (right, literal(left)?, Ordering::Less),
                 };
                 let equal = Test::Among(vec![literal.clone()]);
-                let side = if matches!(op, Op::Greater | Op::GreaterOrEqual) { greater } else { greater.reverse() };
+                let side =
+                    if matches!(op, Op::Greater | Op::GreaterOrEqual) { greater } else { greater.reverse() };
                 Some(match (op, literal) {
                     (Op::Equal, _) => self.atom(subject, equal),
                     (Op::NotEqual, _) => self.atom(subject, equal).not(),
-                    (Op::Greater | Op::Less, Literal::Number(at)) => self.atom(subject, Test::Beyond(at, side)),
+                    (Op::Greater | Op::Less, Literal::Number(at)) => {
+                        self.atom(subject, Test::Beyond(at, side))
+                    }
                     // Not the opposite of the strict one, since what is computed may be NaN.
                     (Op::GreaterOrEqual | Op::LessOrEqual, Literal::Number(at)) => {
                         Formula::any([self.atom(subject, Test::Beyond(at, side)), self.atom(subject, equal)])
@@ -236,14 +240,18 @@ impl Reader<'_> {
             (Form::Field { name, optional, .. }, _) => write!(text, "field {name:?} {optional}"),
             (Form::Has { name, .. }, _) => write!(text, "has {name:?}"),
             (Form::Index { optional, .. }, _) => write!(text, "index {optional}"),
-            (Form::List(items), _) => write!(text, "list {:?}", Vec::from_iter(items.iter().map(|own| own.1))),
+            (Form::List(items), _) => {
+                write!(text, "list {:?}", Vec::from_iter(items.iter().map(|own| own.1)))
+            }
             (Form::Map(items), _) => write!(text, "map {:?}", Vec::from_iter(items.iter().map(|own| own.2))),
             (Form::Not(_), _) => write!(text, "!"),
             (Form::Negate(_), _) => write!(text, "-"),
             (Form::Binary(op, ..), _) => write!(text, "{op:?}"),
             (Form::Choice { .. }, _) => write!(text, "?"),
             (Form::Call { name, .. }, _) => write!(text, "call {name}"),
-            (Form::Loop(each), _) => write!(text, "{:?} {} {}", each.kind, each.variable, each.test.is_some()),
+            (Form::Loop(each), _) => {
+                write!(text, "{:?} {} {}", each.kind, each.variable, each.test.is_some())
+            }
         };
         for child in tree.children() {
             text.push('(');
@@ -265,10 +273,14 @@ pub(super) fn can_fail(tree: &Tree, policy: &ToolPolicy) -> bool {
         })
     };
     tree.descendants().any(|part| match &part.form {
-        Form::Call { name, arguments, .. } if name == "host" || name == "url" => !arguments.iter().all(is_url),
+        Form::Call { name, arguments, .. } if name == "host" || name == "url" => {
+            !arguments.iter().all(is_url)
+        }
         Form::Call { name, .. } => !NEVER_FAIL.contains(&name.as_str()),
         Form::Index { index, .. } => index.as_str().is_none(),
-        Form::Binary(op, ..) => matches!(op, Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::Remainder),
+        Form::Binary(op, ..) => {
+            matches!(op, Op::Add | Op::Subtract | Op::Multiply | Op::Divide | Op::Remainder)
+        }
         Form::Negate(_) => literal(part).is_none(),
         Form::Map(_) => true,
         _ => false,

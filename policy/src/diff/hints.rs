@@ -88,7 +88,8 @@ fn gather<'t>(tree: &'t Tree, items: &mut Vec<(&'t str, Place)>, wishes: &mut Wi
             let mut places = Vec::new();
             places_in(tree, items, &mut places);
             let values = values_in(tree);
-            wishes.extend(places.iter().flat_map(|own| values.iter().map(|wish| (own.clone(), wish.clone()))));
+            wishes
+                .extend(places.iter().flat_map(|own| values.iter().map(|wish| (own.clone(), wish.clone()))));
         }
     }
 }
@@ -189,7 +190,9 @@ pub(super) fn matching(pattern: &str) -> Option<String> {
             HirKind::Literal(literal) => text.push_str(str::from_utf8(&literal.0).ok()?),
             HirKind::Class(Characters::Unicode(class)) => {
                 let has = |own: &char| class.iter().any(|range| (range.start()..=range.end()).contains(own));
-                text.push(['a', 'A', '1'].into_iter().find(has).or(class.iter().next().map(|own| own.start()))?);
+                text.push(
+                    ['a', 'A', '1'].into_iter().find(has).or(class.iter().next().map(|own| own.start()))?,
+                );
             }
             HirKind::Repetition(each) if each.sub.properties().minimum_len() == Some(0) => {}
             HirKind::Repetition(each) => (0..each.min).try_for_each(|_| write(&each.sub, text))?,

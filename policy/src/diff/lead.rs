@@ -11,7 +11,11 @@ use super::{
     sample::{Wish, Wishes, place_of, sample},
 };
 use crate::{
-    Effect, Explanation, Outcome, Source, ToolPolicy, cel::{Form, Syntax}, check::Subject, compile::STACK_LEVELS, limits::with_stack,
+    Effect, Explanation, Outcome, Source, ToolPolicy,
+    cel::{Form, Syntax},
+    check::Subject,
+    compile::STACK_LEVELS,
+    limits::with_stack,
 };
 
 /// How many calls are made from a lead's own hints, and how many more from the literals of the checks.
@@ -48,7 +52,11 @@ impl Lead {
     }
 
     /// A call that has one of the names where the tool has a mark. `name` spells one for a mark, if it is of use there.
-    pub fn naming(policy: &ToolPolicy, names: &[String], name: impl Fn(&Mark, &str) -> Option<String>) -> Self {
+    pub fn naming(
+        policy: &ToolPolicy,
+        names: &[String],
+        name: impl Fn(&Mark, &str) -> Option<String>,
+    ) -> Self {
         let variants = marked(policy).flat_map(|(mark, parts)| {
             let spelled = names.iter().filter_map(|own| name(mark, own)).collect::<Vec<_>>();
             spelled.into_iter().map(move |own| spread(parts, &own, Wish::Is))
@@ -58,7 +66,9 @@ impl Lead {
 
     /// A call that has one of the ids where a rule or an author's check asks whether it is assigned.
     pub fn asking(policy: &ToolPolicy, kind: &str, ids: &[String]) -> Self {
-        let checks = policy.checks().filter(|check| !matches!(check.source, Source::Mark { .. }) && check.cel.contains("assigned"));
+        let checks = policy
+            .checks()
+            .filter(|check| !matches!(check.source, Source::Mark { .. }) && check.cel.contains("assigned"));
         let mut variants = Vec::new();
         for syntax in checks.filter_map(|check| Syntax::parse_generated(&check.cel).ok()) {
             for part in syntax.tree.descendants() {
@@ -92,7 +102,8 @@ impl Lead {
         for (mark, parts) in sides().flat_map(marked) {
             let name = permitted(mark).unwrap_or_default();
             let last = parts.last().map(|steps| crate::pointer::pattern(steps));
-            let is_required = new.policy.marks.iter().any(|site| site.required && Some(&site.pointer) == last.as_ref());
+            let is_required =
+                new.policy.marks.iter().any(|site| site.required && Some(&site.pointer) == last.as_ref());
             names.extend(spread(parts, &name, Wish::IfPresent).into_iter().filter(|_| !name.is_empty()));
             names.extend(parts.iter().filter(|_| is_required).map(|steps| (place_of(steps), Wish::Present)));
         }
@@ -135,14 +146,18 @@ impl Lead {
         match &self.blame {
             Blame::Anything => true,
             Blame::Schema => old.checks.is_empty() && matches!(old.decision, crate::Decision::Deny(_)),
-            Blame::Check(cel) => old.checks.iter().filter(|own| own.cel == *cel).any(|own| {
-                match (&own.source, &own.outcome) {
+            Blame::Check(cel) => {
+                old.checks.iter().filter(|own| own.cel == *cel).any(|own| match (&own.source, &own.outcome) {
                     (_, Outcome::Error(_)) => true,
-                    (Source::Rule { effect, .. }, outcome) => *effect != Effect::Allow && *outcome == Outcome::True,
+                    (Source::Rule { effect, .. }, outcome) => {
+                        *effect != Effect::Allow && *outcome == Outcome::True
+                    }
                     (_, outcome) => *outcome == Outcome::False,
-                }
-            }),
-            Blame::Waiver(cel) => new.checks.iter().any(|own| own.cel == *cel && own.outcome == Outcome::True),
+                })
+            }
+            Blame::Waiver(cel) => {
+                new.checks.iter().any(|own| own.cel == *cel && own.outcome == Outcome::True)
+            }
         }
     }
 }

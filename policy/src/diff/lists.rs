@@ -20,7 +20,8 @@ pub struct Gain {
 pub fn assignments_gained(old: &[String], new: &[String], ignore_case: bool) -> Vec<Gain> {
     let as_id: fn(&str) -> Cow<'_, str> = if ignore_case { lower_case } else { |id| id.into() };
     // The same kind may be that of a URL's host.
-    let spellings = [as_id, host_pattern].map(|spell| (spell, old.iter().map(|own| spell(own)).collect::<IdSet>()));
+    let spellings =
+        [as_id, host_pattern].map(|spell| (spell, old.iter().map(|own| spell(own)).collect::<IdSet>()));
     let kept: std::collections::BTreeSet<_> = old.iter().collect();
     let gained = new.iter().filter(|entry| {
         !kept.contains(entry) && !spellings.iter().all(|(spell, old)| is_covered(&spell(entry), old))
@@ -67,10 +68,13 @@ pub fn paths_uncovered(old: &[String], new: &[String]) -> Vec<Gain> {
         let lifted = lifts_after(old, pattern);
         let is_above = |own: &String| {
             let folder = own.trim_matches('/');
-            let is_plain = !own.contains(['*', '?', '[', '{', '\\', '!', ' ']) && !own.starts_with(['/', '.']);
-            is_plain && pattern.strip_prefix(folder).is_some_and(|rest| rest.len() > 1 && rest.starts_with('/'))
+            let is_plain =
+                !own.contains(['*', '?', '[', '{', '\\', '!', ' ']) && !own.starts_with(['/', '.']);
+            is_plain
+                && pattern.strip_prefix(folder).is_some_and(|rest| rest.len() > 1 && rest.starts_with('/'))
         };
-        (new.contains(pattern) && lifts_after(new, pattern).iter().all(|own| !old.contains(own) || lifted.contains(own)))
+        (new.contains(pattern)
+            && lifts_after(new, pattern).iter().all(|own| !old.contains(own) || lifted.contains(own)))
             || new.iter().any(|own| is_above(own) && lifts_after(new, own).is_empty())
     };
     let has_replacement = new.iter().any(|own| !is_lift(&own) && !old.contains(own));
@@ -79,7 +83,8 @@ pub fn paths_uncovered(old: &[String], new: &[String]) -> Vec<Gain> {
     let lifts = new.iter().filter(|own| is_lift(own) && !old.contains(own)).map(|own| (own, false));
     let gain = |(entry, is_unsure): (&String, bool)| {
         let examples = [entry].into_iter().chain(new.iter().filter(is_lift)).flat_map(|pattern| {
-            let path = globbed(pattern.trim().trim_start_matches('!').trim_start_matches("./").trim_matches('/'));
+            let path =
+                globbed(pattern.trim().trim_start_matches('!').trim_start_matches("./").trim_matches('/'));
             [format!("{path}/file"), path].into_iter().rev()
         });
         let verdict = if is_unsure { Verdict::Undecided } else { Verdict::Wider };

@@ -33,7 +33,8 @@ pub fn applies(check: &Check, policy: &ToolPolicy, bot: &str) -> Applies {
     with_stack(STACK_LEVELS, || {
         let mut subjects = Subjects::default();
         let formula = Formula::of(check, policy, bot, &mut subjects);
-        let never = |outcomes| matches!(solve(&[(&formula, outcomes)], &subjects, policy), Answer::Impossible);
+        let never =
+            |outcomes| matches!(solve(&[(&formula, outcomes)], &subjects, policy), Answer::Impossible);
         match (never(TRUE), never(FALSE | ERROR)) {
             (true, _) => Applies::Never,
             (false, true) => Applies::Always,
@@ -50,7 +51,9 @@ pub fn pointless_rules<'p>(policy: &'p ToolPolicy, bot: &str) -> Vec<(&'p str, O
         let rules = policy.rules.all().filter(|check| check.applies_to(bot));
         let rules: Vec<_> = rules
             .filter_map(|check| match &check.source {
-                Source::Rule { name, effect } => Some((name.as_str(), *effect, Formula::of(check, policy, bot, &mut subjects))),
+                Source::Rule { name, effect } => {
+                    Some((name.as_str(), *effect, Formula::of(check, policy, bot, &mut subjects)))
+                }
                 _ => None,
             })
             .collect();
@@ -98,13 +101,16 @@ pub fn may_rely_on_lacking(policy: &ToolPolicy, bot: &str, kind: &str) -> bool {
                 is_monotone(left, kind, rises) && is_monotone(right, kind, rises)
             }
             Form::Loop(each) if matches!(each.kind, LoopKind::All | LoopKind::Exists) => {
-                is_apart(&each.range) && each.test.iter().chain(&each.yields).all(|own| is_monotone(own, kind, rises))
+                is_apart(&each.range)
+                    && each.test.iter().chain(&each.yields).all(|own| is_monotone(own, kind, rises))
             }
             _ => is_apart(tree) || (rises && asks(tree) && tree.children().into_iter().all(is_apart)),
         }
     }
     let suspects = policy.checks().filter(|check| {
-        check.applies_to(bot) && !matches!(check.source, Source::Mark { .. }) && check.cel.contains("assigned")
+        check.applies_to(bot)
+            && !matches!(check.source, Source::Mark { .. })
+            && check.cel.contains("assigned")
     });
     with_stack(STACK_LEVELS, || {
         suspects.into_iter().any(|check| {
@@ -112,7 +118,9 @@ pub fn may_rely_on_lacking(policy: &ToolPolicy, bot: &str, kind: &str) -> bool {
             let is_apart = is_monotone(&tree, kind, true) && is_monotone(&tree, kind, false);
             // An error refuses, so a rule that fails less often lets more through.
             let may_fail = effect(check).is_some() && can_fail(&tree, policy);
-            !is_apart && (may_fail || !is_monotone(&tree, kind, matches!(effect(check), None | Some(Effect::Allow))))
+            !is_apart
+                && (may_fail
+                    || !is_monotone(&tree, kind, matches!(effect(check), None | Some(Effect::Allow))))
         })
     })
 }

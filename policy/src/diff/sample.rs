@@ -167,7 +167,9 @@ fn is_wanted(wishes: &Here<'_>) -> bool {
 fn fitted(value: &Value, kinds: Kinds) -> Value {
     match value {
         _ if kinds.meets(Kinds::of(value)) => value.clone(),
-        Value::String(text) if kinds.meets(Kinds::INT) => text.parse::<i64>().map_or(value.clone(), Value::from),
+        Value::String(text) if kinds.meets(Kinds::INT) => {
+            text.parse::<i64>().map_or(value.clone(), Value::from)
+        }
         _ if kinds.meets(Kinds::LIST) => json!([value]),
         _ => value.clone(),
     }
@@ -176,7 +178,8 @@ fn fitted(value: &Value, kinds: Kinds) -> Value {
 /// 1 if the bounds allow it, and otherwise a number at one of them.
 fn number(parts: &[&Object]) -> Value {
     let bounds = [Ordering::Less, Ordering::Greater].into_iter();
-    let mut bounds = bounds.flat_map(|side| parts.iter().filter_map(move |part| Bound::of_number(part, side)));
+    let mut bounds =
+        bounds.flat_map(|side| parts.iter().filter_map(move |part| Bound::of_number(part, side)));
     match bounds.find(|bound| !bound.admits(Number::Int(1))) {
         Some(bound) => beside(bound.at, bound.side.reverse(), f64::from(bound.is_exclusive)),
         None => parts.iter().find_map(|part| part.get("multipleOf")).cloned().unwrap_or(json!(1)),

@@ -36,8 +36,17 @@ const ANNOTATIONS: [&str; 10] = [
 /// Keywords that put further subschemas on the same value.
 const IN_PLACE: [&str; 7] = ["$ref", "allOf", "anyOf", "oneOf", "if", "dependencies", "dependentSchemas"];
 /// Keywords that the drafts since 6 do not read alike.
-const DRAFT_BOUND: [&str; 9] =
-    ["$ref", "\"dependen", "additionalItems", "prefixItems", "\"items\":[", "\"unevaluated", "Contains\"", "\"if\"", "\"content"];
+const DRAFT_BOUND: [&str; 9] = [
+    "$ref",
+    "\"dependen",
+    "additionalItems",
+    "prefixItems",
+    "\"items\":[",
+    "\"unevaluated",
+    "Contains\"",
+    "\"if\"",
+    "\"content",
+];
 
 static EMPTY: LazyLock<Object> = LazyLock::new(Object::new);
 
@@ -116,12 +125,15 @@ fn is_annotation(keyword: &str) -> bool {
 
 /// Whether a keyword leaves validation alone, or acts only through a `$ref` or a check.
 fn is_inert(keyword: &str) -> bool {
-    is_annotation(keyword) || keyword.starts_with(keys::PREFIX) || ["$defs", "definitions", "$schema"].contains(&keyword)
+    is_annotation(keyword)
+        || keyword.starts_with(keys::PREFIX)
+        || ["$defs", "definitions", "$schema"].contains(&keyword)
 }
 
 impl<'a> Walk<'a> {
     fn note(&mut self, at: &At, verdict: Verdict, what: &str, wishes: impl IntoIterator<Item = Wish>) {
-        let verdict = if at.is_tangled && verdict != Verdict::TextOnly { Verdict::Undecided } else { verdict };
+        let verdict =
+            if at.is_tangled && verdict != Verdict::TextOnly { Verdict::Undecided } else { verdict };
         let variant = |wish| at.route.iter().cloned().chain([(at.place.clone(), wish)]).collect();
         let variants = wishes.into_iter().take(8).chain([Wish::Present]).map(variant).collect();
         let finding = Finding::new(verdict, format!("{} {what}", at.name()));
@@ -217,22 +229,36 @@ impl<'a> Walk<'a> {
         };
         let lists = pair.take("enum");
         let listed = |list: Option<&'a Value>, constant: Option<&'a Value>| {
-            let values = list.and_then(Value::as_array).map(Vec::as_slice).or(constant.map(std::slice::from_ref));
-            values.map(|all| all.iter().map(|own| (own.to_string(), own)).collect::<indexmap::IndexMap<_, _>>())
+            let values =
+                list.and_then(Value::as_array).map(Vec::as_slice).or(constant.map(std::slice::from_ref));
+            values
+                .map(|all| all.iter().map(|own| (own.to_string(), own)).collect::<indexmap::IndexMap<_, _>>())
         };
         match (listed(lists.0, constants.0), listed(lists.1, constants.1)) {
             (None, None) => {}
-            (None, Some(now)) => self.note(at, Verdict::Narrower, &format!("is now limited to {}", few(now.keys())), []),
+            (None, Some(now)) => {
+                self.note(at, Verdict::Narrower, &format!("is now limited to {}", few(now.keys())), [])
+            }
             (Some(before), None) => {
                 let what = format!("is no longer limited to {}", few(before.keys()));
-                self.note(at, Verdict::Wider, &what, [json!("other"), json!(987), json!(false)].map(Wish::Is));
+                self.note(
+                    at,
+                    Verdict::Wider,
+                    &what,
+                    [json!("other"), json!(987), json!(false)].map(Wish::Is),
+                );
             }
             (Some(before), Some(now)) => {
                 let added: Vec<_> = now.iter().filter(|(text, _)| !before.contains_key(*text)).collect();
                 let removed: Vec<_> = before.keys().filter(|text| !now.contains_key(*text)).collect();
                 if !added.is_empty() {
                     let what = format!("may now be {}", few(added.iter().map(|(text, _)| text)));
-                    self.note(at, Verdict::Wider, &what, added.iter().map(|(_, own)| Wish::Is((**own).clone())));
+                    self.note(
+                        at,
+                        Verdict::Wider,
+                        &what,
+                        added.iter().map(|(_, own)| Wish::Is((**own).clone())),
+                    );
                 }
                 if !removed.is_empty() {
                     self.note(at, Verdict::Narrower, &format!("may no longer be {}", few(removed)), []);
@@ -243,7 +269,9 @@ impl<'a> Walk<'a> {
 
     fn items(&mut self, pair: &mut Pair<'a>, at: &At) {
         let is_plain = |schema: &Object| {
-            !["prefixItems", "additionalItems", "unevaluatedItems"].iter().any(|own| schema.contains_key(*own))
+            !["prefixItems", "additionalItems", "unevaluatedItems"]
+                .iter()
+                .any(|own| schema.contains_key(*own))
                 && !schema.get("items").is_some_and(Value::is_array)
         };
         if !is_plain(pair.old) || !is_plain(pair.new) {
@@ -262,7 +290,9 @@ impl<'a> Walk<'a> {
     fn other(&mut self, keyword: &str, old: Option<&'a Value>, new: Option<&'a Value>, at: &At) {
         if is_annotation(keyword) {
             // The format of a mark is no text.
-            let [old, new] = [old, new].map(text_of).map(|own| if own.starts_with(keys::FORMAT_PREFIX) && keyword == "format" { String::new() } else { own });
+            let [old, new] = [old, new].map(text_of).map(|own| {
+                if own.starts_with(keys::FORMAT_PREFIX) && keyword == "format" { String::new() } else { own }
+            });
             self.findings.extend(Finding::reworded(format!("the {keyword} of {}", at.name()), &old, &new));
         } else if !is_inert(keyword) && !self.subschemas(keyword, old, new, at) && old != new {
             self.note(at, Verdict::Undecided, &format!("has another `{keyword}`"), []);
@@ -274,12 +304,23 @@ impl<'a> Walk<'a> {
     /// Goes into a keyword whose effect is not worked out, since a `$ref` in it may lead to what has changed.
     fn subschemas(&mut self, keyword: &str, old: Option<&'a Value>, new: Option<&'a Value>, at: &At) -> bool {
         let named = ["dependencies", "dependentSchemas", "patternProperties"].contains(&keyword);
-        let holding = ["additionalItems", "contains", "else", "if", "items", "not", "prefixItems", "propertyNames", "then"];
+        let holding = [
+            "additionalItems",
+            "contains",
+            "else",
+            "if",
+            "items",
+            "not",
+            "prefixItems",
+            "propertyNames",
+            "then",
+        ];
         let holds = holding.contains(&keyword) || keyword.starts_with("unevaluated");
         let pairs: Vec<_> = match old.zip(new) {
             Some((Value::Object(old), Value::Object(new))) if named && old.len() == new.len() => {
                 let pair = |(key, own): (&String, &'a Value)| {
-                    Some((own, new.get(key)?)).filter(|(old, new)| old == new || (old.is_object() && new.is_object()))
+                    Some((own, new.get(key)?))
+                        .filter(|(old, new)| old == new || (old.is_object() && new.is_object()))
                 };
                 let Some(pairs) = old.iter().map(pair).collect() else { return false };
                 pairs

@@ -31,6 +31,8 @@ const BEARINGS: &[(&str, Bearing)] = &[
     ("bots.*.run.env", Bearing::Permits),
     ("bots.*.run.network", Bearing::Flag(true, true)),
     ("bots.*.computer.network", Bearing::Flag(true, false)),
+    ("bots.*.computer.read", Bearing::Permits),
+    ("bots.*.computer.ssh", Bearing::Elsewhere),
     ("connections.*", Bearing::Table),
     ("connections.*.declared", Bearing::Flag(false, false)),
     ("connections.*.pin", Bearing::Flag(false, true)),
@@ -38,7 +40,6 @@ const BEARINGS: &[(&str, Bearing)] = &[
     ("connections.*.resources", Bearing::Permits),
     ("connections.*.reviewed", Bearing::None),
     ("connections.*.url", Bearing::Elsewhere),
-    ("confinement.confined", Bearing::Flag(false, false)),
     ("confinement.network", Bearing::Flag(true, false)),
     ("confinement.read", Bearing::Permits),
     ("confinement.workspace", Bearing::Permits),
@@ -49,6 +50,7 @@ const BEARINGS: &[(&str, Bearing)] = &[
     ("manifest.title", Bearing::None),
     ("record.keep_days", Bearing::None),
     ("record.keep_entries", Bearing::None),
+    ("resources.*.*", Bearing::Table),
 ];
 
 /// Compares two tables that are at `path`, such as `["bots", "coder"]`. A finding names its key from there on.
@@ -70,7 +72,8 @@ fn compare<'v>(
         return;
     }
     let is_for = |pattern: &str| {
-        pattern.split('.').count() == path.len() && pattern.split('.').zip(&*path).all(|(own, key)| own == "*" || own == *key)
+        pattern.split('.').count() == path.len()
+            && pattern.split('.').zip(&*path).all(|(own, key)| own == "*" || own == *key)
     };
     let bearing = BEARINGS.iter().find(|(pattern, _)| is_for(pattern)).map(|(_, bearing)| *bearing);
     let key = format!("`{}`", path.get(known..).unwrap_or_default().join("."));
@@ -92,14 +95,24 @@ fn compare<'v>(
         Some(Bearing::Elsewhere) => findings.push(changed(Verdict::Wider)),
         Some(Bearing::Permits) if all_are(Value::is_array) => {
             let [before, now] = [old, new].map(|list| {
-                list.and_then(Value::as_array).into_iter().flatten().map(Value::to_string).collect::<BTreeSet<_>>()
+                list.and_then(Value::as_array)
+                    .into_iter()
+                    .flatten()
+                    .map(Value::to_string)
+                    .collect::<BTreeSet<_>>()
             });
-            for (verdict, verb, entries) in [(Verdict::Wider, "gains", &now - &before), (Verdict::Narrower, "loses", &before - &now)] {
-                findings.extend((!entries.is_empty()).then(|| Finding::new(verdict, format!("{key} {verb} {}", few(entries)))));
+            for (verdict, verb, entries) in
+                [(Verdict::Wider, "gains", &now - &before), (Verdict::Narrower, "loses", &before - &now)]
+            {
+                findings.extend(
+                    (!entries.is_empty())
+                        .then(|| Finding::new(verdict, format!("{key} {verb} {}", few(entries)))),
+                );
             }
         }
         Some(Bearing::Flag(permitting, unsaid)) if all_are(Value::is_boolean) => {
-            let [before, now] = [old, new].map(|flag| flag.and_then(Value::as_bool).unwrap_or(unsaid) == permitting);
+            let [before, now] =
+                [old, new].map(|flag| flag.and_then(Value::as_bool).unwrap_or(unsaid) == permitting);
             findings.push(changed(by(before, now)));
         }
         Some(Bearing::Word(word)) => {
@@ -109,18 +122,30 @@ fn compare<'v>(
         Some(Bearing::Table) if old.is_none() => {
             findings.push(Finding::new(Verdict::Wider, format!("{key} is new")).showing("", text_of(new)));
         }
-        Some(Bearing::Table) if new.is_none() => findings.push(Finding::new(Verdict::Narrower, format!("{key} is gone"))),
+        Some(Bearing::Table) if new.is_none() => {
+            findings.push(Finding::new(Verdict::Narrower, format!("{key} is gone")))
+        }
         _ if all_are(Value::is_object) => {
             let keys = old.into_iter().chain(new).filter_map(Value::as_object).flat_map(|table| table.keys());
             let keys: BTreeSet<_> = keys.collect();
             // A table may mean something by being there, even with nothing in it.
-            let has_known_keys = BEARINGS.iter().any(|(pattern, _)| pattern.rsplit_once('.').is_some_and(|own| is_for(own.0)));
+            let has_known_keys =
+                BEARINGS.iter().any(|(pattern, _)| pattern.rsplit_once('.').is_some_and(|own| is_for(own.0)));
             findings.extend((keys.is_empty() && !has_known_keys).then(|| changed(Verdict::Undecided)));
             for key in keys {
                 path.push(key);
-                compare(path, known, old.and_then(|own| own.get(key)), new.and_then(|own| own.get(key)), findings);
+                compare(
+                    path,
+                    known,
+                    old.and_then(|own| own.get(key)),
+                    new.and_then(|own| own.get(key)),
+                    findings,
+                );
                 path.pop();
             }
+        }
+        _ if path.last() == Some(&"network") && new == Some(&Value::Bool(true)) => {
+            findings.push(changed(Verdict::Wider))
         }
         _ => findings.push(changed(Verdict::Undecided)),
     }

@@ -69,7 +69,8 @@ impl Search<'_> {
                 next = next.or(deciding);
             }
         }
-        let Some((index, (_, subject))) = next.and_then(|index| Some((index, self.subjects.get_index(index)?)))
+        let Some((index, (_, subject))) =
+            next.and_then(|index| Some((index, self.subjects.get_index(index)?)))
         else {
             return true;
         };
@@ -98,7 +99,8 @@ impl Search<'_> {
                 Some(Class::Failed) => (ERROR, None),
                 Some(class) => (if passes(class, test) { TRUE } else { FALSE }, None),
                 None => {
-                    let can_fail = self.subjects.get_index(*index).is_none_or(|(_, subject)| subject.can_fail);
+                    let can_fail =
+                        self.subjects.get_index(*index).is_none_or(|(_, subject)| subject.can_fail);
                     (TRUE | FALSE | if can_fail { ERROR } else { 0 }, Some(*index))
                 }
             },
@@ -157,10 +159,13 @@ fn classes(subject: &Subject, policy: &ToolPolicy) -> Vec<Class> {
     let is_required =
         known.as_ref().is_some_and(|(steps, _)| always_present(schema, &Shape::of(NodeId::ROOT), steps));
     let mut classes = Vec::from_iter((argument.is_some() && !is_required).then_some(Class::Absent));
-    let literals = subject.tests.iter().flat_map(|test| if let Test::Among(all) = test { &all[..] } else { &[] });
+    let literals =
+        subject.tests.iter().flat_map(|test| if let Test::Among(all) = test { &all[..] } else { &[] });
     match known.as_ref().and_then(|(_, shape)| shape.choices(schema)) {
         _ if !kinds.meets(Kinds::STRING) => {}
-        Some(choices) => classes.extend(choices.into_iter().map(|own| Class::Is(Literal::String(own.into())))),
+        Some(choices) => {
+            classes.extend(choices.into_iter().map(|own| Class::Is(Literal::String(own.into()))))
+        }
         None => classes.extend(strings(subject, literals.clone())),
     }
     if kinds.meets(Kinds::NUMBER) {
@@ -182,8 +187,9 @@ fn classes(subject: &Subject, policy: &ToolPolicy) -> Vec<Class> {
 
 /// Each string that is tested for, and one for each pair of a start and an end.
 fn strings<'l>(subject: &'l Subject, literals: impl Iterator<Item = &'l Literal>) -> Vec<Class> {
-    let whole: BTreeSet<_> =
-        literals.filter_map(|own| if let Literal::String(text) = own { Some(text.as_str()) } else { None }).collect();
+    let whole: BTreeSet<_> = literals
+        .filter_map(|own| if let Literal::String(text) = own { Some(text.as_str()) } else { None })
+        .collect();
     let (mut starts, mut ends) = (BTreeSet::from([""]), BTreeSet::from([""]));
     for test in &subject.tests {
         match test {
@@ -193,7 +199,8 @@ fn strings<'l>(subject: &'l Subject, literals: impl Iterator<Item = &'l Literal>
         }
     }
     let used: BTreeSet<_> = whole.iter().chain(&starts).chain(&ends).flat_map(|text| text.chars()).collect();
-    let fresh = ('x'..='z').chain('0'..='9').chain('A'..='Z').chain('\u{c0}'..).find(|own| !used.contains(own));
+    let fresh =
+        ('x'..='z').chain('0'..='9').chain('A'..='Z').chain('\u{c0}'..).find(|own| !used.contains(own));
     let fresh = fresh.unwrap_or_default();
     let framed = starts.iter().flat_map(|start| ends.iter().map(move |end| (start, end)));
     let framed = framed.map(|(start, end)| match (*start, *end) {
@@ -210,13 +217,20 @@ fn strings<'l>(subject: &'l Subject, literals: impl Iterator<Item = &'l Literal>
 /// Each number that is tested for, and those on either side.
 fn numbers<'l>(subject: &Subject, literals: impl Iterator<Item = &'l Literal>, whole: bool) -> Vec<Class> {
     let equal = literals.filter_map(|own| if let Literal::Number(at) = own { Some(*at) } else { None });
-    let bounds = subject.tests.iter().filter_map(|own| if let Test::Beyond(at, _) = own { Some(*at) } else { None });
+    let bounds =
+        subject.tests.iter().filter_map(|own| if let Test::Beyond(at, _) = own { Some(*at) } else { None });
     let mut tested: Vec<_> = equal.chain(bounds).collect();
     tested.sort_by(|left, right| left.partial_cmp(right).unwrap_or(Ordering::Equal));
     tested.dedup();
     let around = |at: Number| match at {
-        Number::Int(int) if whole => [int, int + 1, int - 1].map(|own| Class::Is(Literal::Number(Number::Int(own)))),
-        _ => [Class::Is(Literal::Number(at)), Class::Beside(at, Ordering::Greater), Class::Beside(at, Ordering::Less)],
+        Number::Int(int) if whole => {
+            [int, int + 1, int - 1].map(|own| Class::Is(Literal::Number(Number::Int(own))))
+        }
+        _ => [
+            Class::Is(Literal::Number(at)),
+            Class::Beside(at, Ordering::Greater),
+            Class::Beside(at, Ordering::Less),
+        ],
     };
     let classes: Vec<_> = tested.into_iter().flat_map(around).collect();
     if classes.is_empty() { vec![Class::Other] } else { classes }

@@ -52,13 +52,18 @@ fn annotations(old: Version<'_>, new: Version<'_>) -> Vec<Finding> {
         let verdict = if is < was { Verdict::Wider } else { Verdict::Narrower };
         (verdict, format!("is now {now_word}, and was {before_word}"))
     });
-    let mut findings = Vec::from_iter(match (said, asking) {
-        (Some((own, said)), Some((other, asking))) => Some(Finding::new(own.max(other), format!("it {said}, so it {asking}"))),
-        (Some((verdict, what)), None) => Some(Finding::new(verdict, format!("it {what}"))),
-        (None, asking) => asking.map(|(verdict, what)| Finding::new(verdict, format!("it {what}"))),
-    }
-    .map(|finding| finding.led_by(Lead::any_call())));
-    let hints = [before, now].map(|own| format!("idempotent: {}, open world: {}", own.idempotent(), own.open_world()));
+    let mut findings = Vec::from_iter(
+        match (said, asking) {
+            (Some((own, said)), Some((other, asking))) => {
+                Some(Finding::new(own.max(other), format!("it {said}, so it {asking}")))
+            }
+            (Some((verdict, what)), None) => Some(Finding::new(verdict, format!("it {what}"))),
+            (None, asking) => asking.map(|(verdict, what)| Finding::new(verdict, format!("it {what}"))),
+        }
+        .map(|finding| finding.led_by(Lead::any_call())),
+    );
+    let hints = [before, now]
+        .map(|own| format!("idempotent: {}, open world: {}", own.idempotent(), own.open_world()));
     findings.extend(Finding::reworded("its hints", &hints[0], &hints[1]));
     findings
 }
@@ -69,7 +74,9 @@ fn files(old: &ToolPolicy, new: &ToolPolicy) -> Vec<Finding> {
         let sites = policy.marks.iter().map(|site| (site.pointer.clone(), None, &site.mark));
         // Two branches of a union may have different marks at one pointer.
         let checks = policy.checks.iter().filter_map(|check| match &check.subject {
-            Subject::Mark { mark, parts } => Some((crate::pointer::pattern(parts.first()?), Some(check.cel.clone()), mark)),
+            Subject::Mark { mark, parts } => {
+                Some((crate::pointer::pattern(parts.first()?), Some(check.cel.clone()), mark))
+            }
             _ => None,
         });
         let files = sites.chain(checks).filter_map(|(pointer, cel, mark)| match mark {
@@ -85,7 +92,9 @@ fn files(old: &ToolPolicy, new: &ToolPolicy) -> Vec<Finding> {
         for (_, _, is) in successors.filter(|_| !now.contains(own)) {
             let (verdict, why) = match (was, is) {
                 (Access::Search, Access::Read | Access::Folder) => (Verdict::Narrower, ""),
-                (Access::Edit, Access::Read) => (Verdict::Undecided, ": it changes nothing, but may read protected files"),
+                (Access::Edit, Access::Read) => {
+                    (Verdict::Undecided, ": it changes nothing, but may read protected files")
+                }
                 _ => (Verdict::Wider, ""),
             };
             let what = format!("{pointer} now has the access `{is}`, and had `{was}`{why}");
@@ -109,21 +118,22 @@ fn files(old: &ToolPolicy, new: &ToolPolicy) -> Vec<Finding> {
 fn meta(old: &Tool, new: &Tool) -> Vec<Finding> {
     let all: BTreeSet<_> = old.meta.keys().chain(new.meta.keys()).map(String::as_str).collect();
     let changed = all.into_iter().map(|key| (key, old.meta.get(key), new.meta.get(key)));
-    let findings = changed.filter(|(_, before, now)| before != now).map(|(key, before, now)| match (key, before, now) {
-        (keys::RESOURCE_LIST, Some(list), _) => {
-            Finding::new(Verdict::Wider, format!("its result is no longer filtered as {list}"))
-        }
-        (keys::RESOURCE_LIST, None, list) => {
-            Finding::new(Verdict::Narrower, format!("its result is now filtered as {}", json!(list)))
-        }
-        (keys::TIMEOUT, ..) => {
-            let [was, is] = [old, new].map(|tool| tool.timeout().unwrap_or_default().as_secs());
-            let verdict = if is > was { Verdict::Wider } else { Verdict::Narrower };
-            Finding::new(verdict, format!("a call may now take {is} seconds, and could take {was}"))
-        }
-        // A client may act on keys that Noodle does not know.
-        _ => Finding::new(Verdict::Undecided, format!("its `_meta` has another {key:?}"))
-            .showing(text_of(before), text_of(now)),
-    });
+    let findings =
+        changed.filter(|(_, before, now)| before != now).map(|(key, before, now)| match (key, before, now) {
+            (keys::RESOURCE_LIST, Some(list), _) => {
+                Finding::new(Verdict::Wider, format!("its result is no longer filtered as {list}"))
+            }
+            (keys::RESOURCE_LIST, None, list) => {
+                Finding::new(Verdict::Narrower, format!("its result is now filtered as {}", json!(list)))
+            }
+            (keys::TIMEOUT, ..) => {
+                let [was, is] = [old, new].map(|tool| tool.timeout().unwrap_or_default().as_secs());
+                let verdict = if is > was { Verdict::Wider } else { Verdict::Narrower };
+                Finding::new(verdict, format!("a call may now take {is} seconds, and could take {was}"))
+            }
+            // A client may act on keys that Noodle does not know.
+            _ => Finding::new(Verdict::Undecided, format!("its `_meta` has another {key:?}"))
+                .showing(text_of(before), text_of(now)),
+        });
     findings.collect()
 }

@@ -45,7 +45,8 @@ impl Bound {
     /// The tighter of a schema's bounds on one side. In draft 4, `exclusiveMinimum` is a flag.
     pub fn of_number(schema: &Object, side: Ordering) -> Option<Self> {
         let [inclusive, exclusive] = keywords(side).map(|keyword| schema.get(keyword));
-        let both = [Self::of(inclusive, side, exclusive == Some(&json!(true))), Self::of(exclusive, side, true)];
+        let both =
+            [Self::of(inclusive, side, exclusive == Some(&json!(true))), Self::of(exclusive, side, true)];
         both.into_iter().flatten().reduce(|left, right| if left.is_within(right) { left } else { right })
     }
 

@@ -21,7 +21,9 @@ fn others<'s>(schema: &'s Object, is_strict: bool, at: &At) -> &'s Value {
     let is_listed = at.place.is_empty() || schema.contains_key("properties");
     match schema.get("additionalProperties") {
         Some(others) => others,
-        None if is_strict && is_listed && !schema.contains_key("unevaluatedProperties") => &Value::Bool(false),
+        None if is_strict && is_listed && !schema.contains_key("unevaluatedProperties") => {
+            &Value::Bool(false)
+        }
         None => &Value::Bool(true),
     }
 }
@@ -79,7 +81,8 @@ impl<'a> Walk<'a> {
     fn undeclared(&mut self, old: &'a Object, new: &'a Object, at: &At) {
         let [was_strict, is_strict] = [self.old, self.new].map(|side| side.policy.preparation.strict);
         let unknown = at.inside("undeclared");
-        let is_listed = at.place.is_empty() || old.contains_key("properties") || old.contains_key("patternProperties");
+        let is_listed =
+            at.place.is_empty() || old.contains_key("properties") || old.contains_key("patternProperties");
         if was_strict && !is_strict && is_listed && *others(new, false, at) != false {
             let is_reported = self.findings.iter().any(|finding| finding.is_side_effect);
             if !is_reported {
@@ -91,7 +94,8 @@ impl<'a> Walk<'a> {
             }
         }
         let (before, now) = (others(old, was_strict && is_strict, at), others(new, is_strict, at));
-        let said = |schema: &'a Object| (schema.get("additionalProperties"), schema.contains_key("properties"));
+        let said =
+            |schema: &'a Object| (schema.get("additionalProperties"), schema.contains_key("properties"));
         let loosened = if at.is_shared { Verdict::Undecided } else { Verdict::Wider };
         match (before, now) {
             (Value::Object(_), Value::Object(_)) => self.compare(before, now, &at.inside("*")),
@@ -103,7 +107,9 @@ impl<'a> Walk<'a> {
                 let what = format!("{} now takes undeclared keys", at.name());
                 self.findings.last_mut().into_iter().for_each(|finding| finding.what.clone_from(&what));
             }
-            (_, Value::Bool(false)) => self.note(at, Verdict::Narrower, "no longer takes undeclared keys", []),
+            (_, Value::Bool(false)) => {
+                self.note(at, Verdict::Narrower, "no longer takes undeclared keys", [])
+            }
             _ => self.compare(before, now, &at.inside("*")),
         }
     }
