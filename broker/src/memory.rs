@@ -151,6 +151,7 @@ impl Host for MemoryHost {
     }
 
     async fn post(&self, bot: &BotId, conversation: &str, post: Post) -> Result<(), HostError> {
+        post.links.iter().for_each(|link| self.send_link(conversation, link));
         self.conversations.lock().entry(conversation.to_owned()).or_default().posts.push((bot.clone(), post));
         Ok(())
     }

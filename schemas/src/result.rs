@@ -53,6 +53,9 @@ pub struct Post {
     /// A file that goes with it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attachment: Option<Attachment>,
+    /// Links that count as sent in the conversation, for the `conversation_link` mark.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub links: Vec<String>,
 }
 
 /// A file in a [`Post`].
@@ -131,7 +134,15 @@ impl Content {
 impl Post {
     /// A post that is only text.
     pub fn new(message: impl Into<String>) -> Self {
-        Self { message: message.into(), attachment: None }
+        Self { message: message.into(), ..Self::default() }
+    }
+
+    /// Shares a link that the provider made, in a scheme of its own. Never pass a bot's text here: the members can
+    /// then use what the link names. The broker refuses `http` and `https`, which only a person can send.
+    #[must_use]
+    pub fn link(mut self, link: impl Into<String>) -> Self {
+        self.links.push(link.into());
+        self
     }
 
     /// Adds a file.

@@ -97,6 +97,14 @@ fn address(running: &Running, profile: &Profile, post: Value) -> Result<(String,
         return Err(misshapen("it holds a post, and you may only read"));
     }
     let post: Post = serde_json::from_value(post).map_err(|_| misshapen("its post is malformed"))?;
+    let is_own_scheme = |link: &String| {
+        link.split_once("://").is_some_and(|(scheme, _)| {
+            scheme.bytes().all(|b| b.is_ascii_lowercase()) && !matches!(scheme, "" | "http" | "https")
+        })
+    };
+    if !post.links.iter().all(is_own_scheme) {
+        return Err(misshapen("its post shares a link that only a person can send"));
+    }
     if let Some(Attachment { filename, data, .. }) = &post.attachment {
         if data.len() > Attachment::MAX_BYTES {
             let message = format!(

@@ -124,7 +124,11 @@ impl Conversation {
                         .into_iter()
                         .filter(|link| link.starts_with("http://") || link.starts_with("https://")),
                 );
-                let post = Post { message, attachment: attach.as_deref().map(attachment).transpose()? };
+                let post = Post {
+                    message,
+                    attachment: attach.as_deref().map(attachment).transpose()?,
+                    ..Post::default()
+                };
                 let number =
                     store.send(&id, &std::env::var("USER").unwrap_or("operator".into()), post, links).await?;
                 report(json!({ "id": number }), format!("Sent message {number}."));
