@@ -5,12 +5,21 @@ use std::sync::{Arc, OnceLock};
 use noodle::{Attachment, BotId, Bundled, Context, Error, Progress, Provider, Result, Value};
 use noodle_broker::{Approved, Broker, Call, Caller};
 use noodle_host::store::{ApprovalStatus, Conversations as _, Store};
+use noodle_sandbox::{Extension, Relaunch};
 use noodle_tool_approvals::{Approvals, Collected, Desk};
 use noodle_tool_conversations::{Archive, Conversations, Message, Summary};
 
 /// The tools that `build.rs` found in the Cargo manifest.
-pub fn found() -> Vec<Bundled> {
+fn found() -> Vec<Bundled> {
     include!(concat!(env!("OUT_DIR"), "/bundled.rs"))
+}
+
+/// The bundled providers that run as extensions.
+pub fn extensions() -> Vec<Arc<dyn Provider>> {
+    found()
+        .into_iter()
+        .filter_map(|own| if let Bundled::Extension(provider) = own { Some(provider) } else { None })
+        .collect()
 }
 
 /// Every provider. One of `own` takes the place of a bundled one that has its id.
@@ -22,7 +31,10 @@ pub fn providers(
     let joint = Arc::new(Joint { store: store.clone(), broker: broker.clone() });
     let taken: Vec<_> = own.iter().map(|provider| provider.manifest().id).collect();
     let found = found().into_iter().map(|bundled| match bundled {
-        Bundled::BuiltIn(provider) | Bundled::Extension(provider) => provider,
+        Bundled::BuiltIn(provider) => provider,
+        Bundled::Extension(provider) => Arc::new(Extension::new(provider, Relaunch::new(), |line| {
+            crate::output::note(format_args!("noodle: {line}"))
+        })),
     });
     let joined: [Arc<dyn Provider>; 2] = [Arc::new(Conversations(joint.clone())), Arc::new(Approvals(joint))];
     found

@@ -41,6 +41,12 @@ impl From<Problems> for Failure {
     }
 }
 
+impl From<Failure> for Problems {
+    fn from(failure: Failure) -> Self {
+        Self(failure.0)
+    }
+}
+
 impl From<Problem> for Failure {
     fn from(problem: Problem) -> Self {
         Self(vec![problem])

@@ -28,6 +28,7 @@ mod tool_command;
 
 use std::{process::ExitCode, sync::Arc};
 
+pub use bundled::extensions;
 use clap::Parser;
 use noodle::Provider;
 
@@ -55,6 +56,9 @@ impl Noodle {
         // A copy of the program under this name is a messenger too, for installs that have only the one file.
         if std::env::args_os().next().is_some_and(|name| std::path::Path::new(&name).ends_with("messenger")) {
             return messenger::main();
+        }
+        if let Some(status) = noodle_sandbox::Relaunch::new().enter(bundled::extensions) {
+            return status;
         }
         let line = commands::CommandLine::parse();
         // One thread answers a small call fastest. Whatever blocks goes to Tokio's pool.

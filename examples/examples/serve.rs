@@ -1,5 +1,9 @@
-//! `noodle`, with two more providers: `cargo run --example serve -- tool greeter`.
+//! `noodle`, with three more providers: `cargo run --example serve -- tool greeter`.
 
 fn main() -> std::process::ExitCode {
-    noodle_cli::Noodle::new().provider(noodle_examples::Greeter).provider(noodle_examples::Studio).main()
+    noodle_cli::Noodle::new()
+        .provider(noodle_examples::Greeter)
+        .provider(noodle_examples::Studio)
+        .provider(noodle_examples::project())
+        .main()
 }

@@ -1,9 +1,11 @@
-//! Providers to learn from: the smallest whole one, and one that uses every mark.
+//! Providers to learn from: the smallest whole one, one that uses every mark, and one that uses the context.
 
 mod greeter;
+mod project;
 mod studio;
 
 pub use greeter::Greeter;
+pub use project::project;
 pub use studio::Studio;
 
 #[cfg(doctest)]

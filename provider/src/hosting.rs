@@ -109,6 +109,12 @@ pub fn context(supervisor: Arc<dyn Supervisor>, cwd: PathBuf) -> Context {
     Context { fs: VirtualFs(supervisor.clone()), computer: computer(supervisor.clone()), cwd, supervisor }
 }
 
+/// The result of a call whose tool panicked, or whose process ended. What it said then may hold anything, and goes
+/// only to standard error.
+pub fn crashed() -> crate::ToolResult {
+    crate::ToolResult::error("The tool crashed. It may have done some of its work.")
+}
+
 /// What stands behind a context, for passing a call on to another process.
 pub fn supervisor(context: &Context) -> &Arc<dyn Supervisor> {
     &context.supervisor

@@ -1,7 +1,9 @@
 //! Confinement on Linux: bubblewrap's namespaces and mounts, a seccomp filter and a Landlock scope.
 
 mod bubblewrap;
+mod computer;
 mod descriptor;
+mod extension;
 mod filter;
 mod git;
 mod home;
@@ -12,9 +14,11 @@ mod layout;
 mod overlooked;
 mod placeholder;
 mod process;
+mod relaunch;
 mod supervise;
 mod system;
 mod watch;
+mod wire;
 
 use std::{
     collections::BTreeMap,
@@ -26,10 +30,13 @@ use std::{
 
 use crate::{CERTIFICATE_VARIABLES, Confined, Error, Sandbox, error::Doing, program::Search};
 use bubblewrap::Launch;
+pub use computer::{LocalComputer, LocalMachine, SshComputer};
+pub use extension::{Extension, can_confine_extensions};
 use layout::{Layout, Mount};
 use overlooked::Overlooked;
 use placeholder::Placeholders;
 use process::Namespace;
+pub use relaunch::Relaunch;
 pub(crate) use supervise::run;
 use watch::Watch;
 
@@ -120,7 +127,8 @@ pub(crate) fn confine(sandbox: &Sandbox, program: &OsStr, args: &[OsString]) -> 
     }
     let words =
         signal_reset.into_iter().flatten().chain([program.into()]).chain(args.iter().cloned()).collect();
-    let launch = Launch { layout: &layout, env, cwd: &cwd, network: sandbox.network, terminal, words };
+    let nests = sandbox.nests && root.is_none();
+    let launch = Launch { layout: &layout, env, cwd: &cwd, network: sandbox.network, nests, terminal, words };
     let command = launch.command(&bubblewrap, &namespace)?;
     Ok(Confined {
         command,

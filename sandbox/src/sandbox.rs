@@ -69,6 +69,9 @@ pub struct Sandbox {
     pub cwd: Option<PathBuf>,
     /// Whether it shares this process's terminal, if there is one.
     pub terminal: bool,
+    /// Whether it can make sandboxes of its own, as a browser does. That would undo a workspace's protected paths,
+    /// so with a workspace it cannot.
+    pub nests: bool,
 }
 
 /// A folder, and the paths in it that are hidden or protected. All are absolute.

@@ -53,7 +53,8 @@ pub enum Mark {
 }
 
 /// What a tool does with a path.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Access {
     /// Reads a regular file.
     Read,

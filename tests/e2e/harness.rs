@@ -233,3 +233,13 @@ pub fn blocks(document: &str, language: &str) -> Vec<String> {
     let fence = format!("```{language}\n");
     text.split(&fence).skip(1).map(|rest| rest.split("```").next().unwrap().to_owned()).collect()
 }
+
+/// How many processes have exactly this command line.
+pub fn running(command: &str) -> usize {
+    let wanted = command.replace(' ', "\0") + "\0";
+    let lines = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .map(|entry| std::fs::read(entry.path().join("cmdline")));
+    lines.flatten().filter(|line| *line == wanted.as_bytes()).count()
+}

@@ -88,7 +88,8 @@ impl Backend for MemoryComputer {
                     Exited { status: 127, stderr: format!("{name}: not found\n").into(), stdout: Vec::new() }
                 }
             };
-            tokio::try_join!(output.write_all(&exited.stdout), errors.write_all(&exited.stderr))?;
+            // Nobody has to read its output.
+            let _ = tokio::join!(output.write_all(&exited.stdout), errors.write_all(&exited.stderr));
             reports.write_u8(exited.status).await
         };
         tokio::spawn(async move {

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
-use noodle::{Companion, Declared, hosting::Backend};
+use noodle::{
+    Companion, Declared,
+    hosting::{Backend, FsAction},
+};
 use serde_json::Value;
 
-use super::TestBroker;
+use super::{RUNTIME, TestBroker};
+use crate::Lender;
 
 impl TestBroker {
     /// Sets the provider's settings, as the host would give them: with absolute paths and secrets filled in.
@@ -26,6 +30,18 @@ impl TestBroker {
     /// workspace and no command runs.
     pub fn computer(&self, computer: Arc<dyn Backend>) -> &Self {
         self.host.lending().set_computer(&self.bot, computer);
+        self
+    }
+
+    /// Writes a file where a context's `fs` finds it, on whichever computer the bot has.
+    pub fn put(&self, path: &str, content: impl Into<Vec<u8>>) -> &Self {
+        let workspace =
+            self.host.current(&self.bot).and_then(|own| own.workspace.clone()).expect("a workspace");
+        let computer = self.host.lending().computer(&self.bot, &workspace, true).ok().flatten();
+        let Some(files) = computer.as_ref().and_then(|own| own.files()) else {
+            return self.write(path, content.into());
+        };
+        RUNTIME.block_on(files.apply(FsAction::Write, path, content.into())).expect("a written file");
         self
     }
 

@@ -69,6 +69,7 @@ pub struct Launch<'a> {
     pub env: BTreeMap<OsString, OsString>,
     pub cwd: &'a Path,
     pub network: bool,
+    pub nests: bool,
     pub terminal: bool,
     /// The program and its arguments.
     pub words: Vec<OsString>,
@@ -87,7 +88,7 @@ impl Launch<'_> {
         options.add(self.network.then_some("--share-net"));
         options.add((!self.terminal).then_some("--new-session"));
         options.pass("--info-fd", namespace.info()?);
-        for program in filter::system_calls()? {
+        for program in filter::system_calls(self.nests)? {
             options.pass("--add-seccomp-fd", in_memory(&program)?.into());
         }
         for (path, mount) in &self.layout.mounts {
@@ -95,7 +96,9 @@ impl Launch<'_> {
         }
         // Even without capabilities, root could write the kernel's settings in `/proc`.
         let masks = self.layout.masked().filter(|path| path.is_dir());
-        for path in masks.chain(["/proc", "/"].map(Path::new)) {
+        for path in
+            masks.chain(["/proc", "/"].map(Path::new).into_iter().skip(usize::from(self.writes_proc())))
+        {
             options.add([Path::new("--remount-ro"), path]);
         }
         options.add([Path::new("--chdir"), self.cwd]);
@@ -117,6 +120,11 @@ impl Launch<'_> {
         };
         prelude.attach(&mut command);
         Ok(command)
+    }
+
+    /// A nested sandbox writes its map of users there.
+    fn writes_proc(&self) -> bool {
+        self.nests && !rustix::process::geteuid().is_root()
     }
 }
 

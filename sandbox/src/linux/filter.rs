@@ -15,11 +15,11 @@ const X32: i64 = 0x4000_0000;
 const X32_IOCTL: i64 = X32 | 514;
 
 /// The seccomp programs, as bubblewrap reads them.
-pub fn system_calls() -> Result<Vec<Vec<u8>>, Error> {
-    programs().map_err(io::Error::other).doing("build the system call filter")
+pub fn system_calls(nests: bool) -> Result<Vec<Vec<u8>>, Error> {
+    programs(nests).map_err(io::Error::other).doing("build the system call filter")
 }
 
-fn programs() -> Result<Vec<Vec<u8>>, BackendError> {
+fn programs(nests: bool) -> Result<Vec<Vec<u8>>, BackendError> {
     let when = |argument, test, value| {
         SeccompRule::new(vec![SeccompCondition::new(argument, SeccompCmpArgLen::Dword, test, value)?])
     };
@@ -30,12 +30,13 @@ fn programs() -> Result<Vec<Vec<u8>>, BackendError> {
     let typing = [libc::TIOCSTI, libc::TIOCLINUX].map(|request| when(1, SeccompCmpOp::Eq, request as _));
     // A virtual machine's sockets to its host belong to no network namespace.
     let to_hypervisor = vec![when(0, SeccompCmpOp::Eq, libc::AF_VSOCK.unsigned_abs().into())?];
-    let refused = vec![
-        (libc::SYS_unshare, new_user.clone()),
-        (libc::SYS_clone, new_user),
+    let mut refused = vec![
         (libc::SYS_ioctl, typing.into_iter().collect::<Result<_, _>>()?),
         (libc::SYS_socket, to_hypervisor),
     ];
+    if !nests {
+        refused.extend([(libc::SYS_unshare, new_user.clone()), (libc::SYS_clone, new_user)]);
+    }
     // The user's keyring is inherited. The next two keep their arguments where a filter cannot see them, and the
     // rest are wide ways into the kernel. Programs have fallbacks for a kernel that lacks them.
     let absent = [

@@ -55,8 +55,7 @@ impl Prelude {
                 unsafe { libc::signal(signal, libc::SIG_IGN) };
             }),
         }
-        // SAFETY: this closes nothing before exec, so every owner of a descriptor stays valid.
-        check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })?;
+        close_on_exec()?;
         self.passed.iter().try_for_each(|passed| Ok(fcntl_setfd(passed, FdFlags::empty())?))
     }
 }
@@ -154,6 +153,47 @@ fn in_child(work: impl Fn() -> io::Result<()> + Send + Sync + 'static) -> io::Re
     // SAFETY: both callers' `work` makes only system calls, and `_exit` runs nothing of the parent's.
     unsafe { child.pre_exec(move || work().map(|()| libc::_exit(0))) };
     if child.status()?.success() { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
+}
+
+fn close_on_exec() -> io::Result<()> {
+    // SAFETY: this closes nothing before exec, so every owner of a descriptor stays valid.
+    check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) })
+}
+
+/// Closes what the host's own parent left open. For the start of a process, before it has opened anything.
+pub fn close_inherited() -> io::Result<()> {
+    // SAFETY: nothing in this process owns a descriptor yet.
+    check(unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) })
+}
+
+/// Fails in a process that has more than one thread.
+pub fn enter_user_namespace() -> io::Result<()> {
+    // SAFETY: the table of descriptors is not among what is unshared.
+    Ok(unsafe { unshare_unsafe(UnshareFlags::NEWUSER) }?)
+}
+
+pub fn has_seccomp() -> bool {
+    let action = libc::SECCOMP_RET_ERRNO;
+    // SAFETY: the call reads one number, which outlives it.
+    unsafe { libc::syscall(libc::SYS_seccomp, libc::SECCOMP_GET_ACTION_AVAIL, 0, &raw const action) == 0 }
+}
+
+/// Gives a command a session of its own, in which it adopts orphans. It dies with the thread that starts it.
+pub fn lead_session(command: &mut Command, has_terminal: bool) {
+    use rustix::process::{
+        Signal, getpid, ioctl_tiocsctty, set_child_subreaper, set_parent_process_death_signal,
+    };
+    let lead = move || {
+        // This fails where an earlier step has done it.
+        let _ = setsid();
+        if has_terminal {
+            ioctl_tiocsctty(rustix::stdio::stdin())?;
+        }
+        set_child_subreaper(Some(getpid()))?;
+        Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
+    };
+    // SAFETY: `lead` makes only system calls.
+    unsafe { command.pre_exec(lead) };
 }
 
 fn check(result: libc::c_long) -> io::Result<()> {

@@ -31,6 +31,11 @@ pub fn paths() -> Vec<PathBuf> {
     PROGRAMS.split(' ').map(PathBuf::from).chain(listed).chain(languages).collect()
 }
 
+/// What it takes to find a host by name, and to trust its certificate.
+pub fn network_paths() -> impl Iterator<Item = PathBuf> {
+    NETWORK.split(' ').chain(["hosts", "nsswitch.conf"]).map(|name| Path::new("/etc").join(name))
+}
+
 /// A program that we rely on, which must not be one that a confined process could have put on our `PATH`.
 pub fn program(name: &str, untrusted: &[PathBuf]) -> Option<PathBuf> {
     let ours = env::var_os("PATH").unwrap_or_default();
