@@ -15,11 +15,15 @@ mod approvals;
 mod browser;
 #[cfg(all(feature = "calendar", feature = "reminders"))]
 mod calendars;
+#[cfg(feature = "computer")]
+mod computer;
 mod configuration;
 mod connections;
 mod console;
+mod context;
 mod conversations;
 mod docs;
+mod extensions;
 mod harness;
 mod http;
 mod live_changes;
@@ -31,5 +35,6 @@ mod review;
 mod rules;
 mod serve;
 mod skills;
+mod sshd;
 #[cfg(all(feature = "web", feature = "vision"))]
 mod web_and_vision;
