@@ -28,7 +28,8 @@ pub trait Conversations: Send + Sync {
         message: Post,
         links: Vec<String>,
     ) -> Result<i64, StoreError>;
-    /// Whether a person sent this link. What a bot writes never counts, or it could allow itself any link.
+    /// Whether a person sent this link, or a provider put it among a post's links. What a bot writes never counts, or it
+    /// could allow itself any link.
     async fn was_sent(&self, id: &str, link: &str) -> Result<bool, StoreError>;
     /// Stores a member's post, and gives its number.
     async fn post(&self, id: &str, bot: &BotId, post: Post) -> Result<i64, StoreError>;

@@ -77,18 +77,15 @@ impl Conversations for Store {
         &self,
         id: &str,
         author: &str,
-        message: Post,
+        mut message: Post,
         links: Vec<String>,
     ) -> Result<i64, StoreError> {
+        message.links.extend(links);
         let (id, author) = (id.to_owned(), author.to_owned());
         self.0
             .write(move |db| {
                 must_exist(db, &id)?;
-                let number = insert(db, &id, &author, false, &message)?;
-                for link in links {
-                    db.execute("INSERT OR IGNORE INTO links VALUES (?, ?)", params![number, link])?;
-                }
-                Ok(number)
+                insert(db, &id, &author, false, &message)
             })
             .await
     }
@@ -162,6 +159,9 @@ fn insert(db: &Connection, id: &str, author: &str, is_bot: bool, post: &Post) ->
         params![id, now(), author, is_bot, post.message],
     )?;
     let number = db.last_insert_rowid();
+    for link in &post.links {
+        db.execute("INSERT OR IGNORE INTO links VALUES (?, ?)", params![number, link])?;
+    }
     if let Some(file) = &post.attachment {
         db.execute(
             "INSERT INTO attachments VALUES (?, ?, ?, ?)",
