@@ -4,7 +4,7 @@ use std::{ffi::OsString, process::Command, sync::Arc};
 
 use noodle_broker::Upstream;
 use noodle_host::{Connector, ServerSpec, Target};
-use noodle_mcp::{Connection, ConnectionOptions, Endpoint, Launch};
+use noodle_mcp::{Connection, ConnectionOptions, Endpoint, Launch, Login};
 
 use crate::confinement;
 
@@ -15,7 +15,10 @@ impl Connector for Servers {
         let (name, declared, secrets) =
             (spec.name.clone(), spec.declared, spec.secrets.iter().cloned().collect());
         let endpoint = match spec.target.clone() {
-            Ok(Target::Url { url, headers }) => Endpoint::Http { url, headers },
+            Ok(Target::Url { url, headers }) => match spec.login {
+                Some(file) => Endpoint::SignedIn { login: Login::new(&name, &url, file), headers },
+                None => Endpoint::Http { url, headers },
+            },
             _ => Endpoint::Process(Box::new(move || launch(&spec).map_err(|error| error.to_string()))),
         };
         Connection::new(ConnectionOptions { name, endpoint, declared, secrets, on_change })

@@ -9,6 +9,7 @@ mod database;
 mod log;
 mod record;
 mod sqlite_conversations;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ pub use conversations::{AttachmentInfo, Conversation, Conversations, Message};
 use database::Database;
 pub use log::{Filter, Log, LogEntry};
 pub use record::Record;
+pub use tokens::{Holder, Token, Tokens};
 
 use crate::Layout;
 

@@ -3,8 +3,11 @@
 mod foreign;
 mod handler;
 mod http;
+mod offers;
+mod post;
 mod process;
 mod session;
+mod signed;
 
 use std::{
     any::Any,
@@ -13,10 +16,18 @@ use std::{
 };
 
 use foreign::Sanitizer;
+use futures_util::stream::BoxStream;
 use noodle::{Activation, Arguments, Context, Manifest, Provider, Tool, ToolResult};
-use noodle_broker::{Status, Upstream};
+use noodle_broker::{
+    Status, Upstream,
+    offer::{Listing, OfferError},
+};
+use serde_json::Value;
+
+use crate::Login;
 use parking_lot::Mutex;
-use session::{Failure, Session};
+use session::{Failure, Session, TOOLS};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 /// A first start may have to download the server.
@@ -32,6 +43,7 @@ pub struct Connection {
     /// Locked while a session is opened, so that callers at the same time share the attempt.
     session: tokio::sync::Mutex<Option<Arc<Session>>>,
     known: Mutex<Known>,
+    offered_changes: watch::Sender<()>,
     closed: CancellationToken,
 }
 
@@ -60,6 +72,13 @@ pub enum Endpoint {
         /// Sent with every request. Redirects are not followed, so they reach no other host.
         headers: Vec<(String, String)>,
     },
+    /// Streamable HTTP, with the operator's login if there is one.
+    SignedIn {
+        /// The login, which has the server's address.
+        login: Login,
+        /// Sent with every request.
+        headers: Vec<(String, String)>,
+    },
 }
 
 /// A process that is ready to start.
@@ -81,11 +100,10 @@ struct Known {
 impl Connection {
     /// A connection that has not started.
     pub fn new(options: ConnectionOptions) -> Arc<Self> {
-        let ConnectionOptions { name, endpoint, declared, mut secrets, on_change } = options;
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        let ConnectionOptions { name, endpoint, declared, secrets, on_change } = options;
         Arc::new_cyclic(|this| Self {
             this: this.clone(),
-            sanitizer: Sanitizer { server: name.clone(), declared, secrets },
+            sanitizer: Sanitizer::new(name.clone(), declared, secrets),
             name,
             endpoint: Arc::new(endpoint),
             on_change,
@@ -96,6 +114,7 @@ impl Connection {
                 instructions: String::new(),
                 attempts: 0,
             }),
+            offered_changes: watch::Sender::default(),
             closed: CancellationToken::new(),
         })
     }
@@ -111,8 +130,8 @@ impl Connection {
         }
         *slot = None;
         let open = async {
-            let session = Arc::new(Session::open(&self.endpoint, &self.sanitizer).await?);
-            Ok((session.list().await?, session))
+            let session = Arc::new(Session::open(self).await?);
+            Ok((session.list(TOOLS).await?, session))
         };
         let opened = self.closed.run_until_cancelled(tokio::time::timeout(START_TIMEOUT, open)).await?;
         let opened = opened
@@ -154,7 +173,7 @@ impl Connection {
         Ok(session)
     }
 
-    fn learn(&self, tools: Result<Vec<serde_json::Value>, String>, instructions: &str) {
+    fn learn(&self, tools: Result<Vec<Value>, String>, instructions: &str) {
         let (status, tools) = match tools {
             Ok(tools) => {
                 (Status::Listed, tools.into_iter().filter_map(|tool| self.sanitizer.tool(tool)).collect())
@@ -193,7 +212,7 @@ fn follow_changes(
         loop {
             announcements.changed().await.ok()?;
             let session = session.upgrade()?;
-            let listed = tokio::time::timeout(START_TIMEOUT, session.list()).await;
+            let listed = tokio::time::timeout(START_TIMEOUT, session.list(TOOLS)).await;
             let listed =
                 listed.unwrap_or_else(|_| Err("it announced new tools, but did not list them".into()));
             let failed = listed.is_err();
@@ -251,6 +270,30 @@ impl Upstream for Connection {
         if self.status() != Status::Listed {
             self.session().await;
         }
+    }
+
+    async fn suspend(&self) {
+        // Whoever else holds the session has a request on it.
+        let idle = self.session.lock().await.take_if(|session| Arc::strong_count(session) == 1);
+        if let Some(session) = idle {
+            session.close().await;
+        }
+    }
+
+    async fn offered(&self, listing: Listing) -> Result<Vec<Value>, OfferError> {
+        self.list_offered(listing).await
+    }
+
+    fn offered_changes(&self) -> Option<watch::Receiver<()>> {
+        Some(self.offered_changes.subscribe())
+    }
+
+    async fn request(&self, method: &str, params: Value, context: Context) -> Result<Value, OfferError> {
+        self.request_offered(method, &params, &context).await
+    }
+
+    async fn follow(&self, uri: &str) -> Result<BoxStream<'static, ()>, OfferError> {
+        self.follow_offered(uri).await
     }
 
     async fn close(&self) {

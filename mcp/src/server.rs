@@ -2,23 +2,35 @@
 
 mod client;
 mod exchange;
+mod http;
 mod list_changes;
+mod observer;
+mod offers;
 
-use std::{io, sync::Arc};
+use std::{collections::HashMap, io, sync::Arc};
 
-use exchange::Exchanges;
-use noodle_broker::{BotId, Broker, Listed};
+use exchange::{Exchanges, Round};
+use futures_util::FutureExt;
+pub use http::HttpServer;
+use noodle_broker::{BotId, Broker, Call, Listed, offer::Listing};
 use noodle_schemas::{Content, ToolResult};
+use observer::Timed;
+pub use observer::{EndedCall, Observer};
+use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, ListToolsResult, MetaObject,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter,
+        CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult,
+        ContentBlock, DiscoverResult, GetPromptRequestParams, GetPromptResponse, InitializeRequestParams,
+        InitializeResult, ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult,
+        ListToolsResult, MetaObject, PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse,
+        ServerCapabilities, ServerConfig, ServerResult, SubscribeRequestParams, SubscriptionFilter,
+        UnsubscribeRequestParams,
     },
     service::{NotificationContext, RequestContext, ServerInitializeError, SubscriptionContext},
 };
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_util::sync::CancellationToken;
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
 use crate::{recast, wire::ServerWire};
 
@@ -45,34 +57,82 @@ async fn serve_boxed(
 ) -> io::Result<()> {
     let ended = CancellationToken::new();
     let _ends_with_this_future = ended.clone().drop_guard();
-    let instructions = instructions(&broker.list_ready(&bot).await.unwrap_or_default());
-    let shown = Arc::new(list_changes::Shown::new(broker.clone(), bot.clone()));
-    let server =
-        Server { broker, bot, instructions, shown, exchanges: Exchanges::default(), ended: ended.clone() };
-    match server.serve(ServerWire::new(input, output, ended)).await {
+    let shared =
+        Shared { broker, bot, exchanges: Exchanges::default(), observer: None, ended: ended.clone() };
+    match Server::new(Arc::new(shared)).serve(ServerWire::new(input, output, ended)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error.to_string())),
     }
 }
 
-struct Server {
+/// What outlasts a request, where there are no sessions.
+struct Shared {
     broker: Broker,
     bot: BotId,
-    instructions: String,
-    shown: Arc<list_changes::Shown>,
     exchanges: Exchanges,
+    observer: Option<Observer>,
+    /// Ends announcements and subscriptions.
     ended: CancellationToken,
+}
+
+/// One session or, over HTTP from 2026-07-28, one request.
+struct Server {
+    shared: Arc<Shared>,
+    shown: Arc<list_changes::Shown>,
+    /// What a session is told of unasked: each resource by its URI, and the lists under `None`.
+    followed: Mutex<HashMap<Option<String>, AbortOnDropHandle<()>>>,
+}
+
+impl Server {
+    fn new(shared: Arc<Shared>) -> Self {
+        let shown = Arc::new(list_changes::Shown::new(shared.broker.clone(), shared.bot.clone()));
+        Self { shared, shown, followed: Mutex::default() }
+    }
+
+    /// Cuts the capabilities down to the bot's, and adds its instructions.
+    async fn fit_to_bot(&self, mut info: ServerConfig) -> ServerConfig {
+        let Shared { broker, bot, .. } = &*self.shared;
+        let text = instructions(&broker.list_ready(bot).await.unwrap_or_default());
+        info.instructions = Some(text).filter(|text| !text.is_empty());
+        let (has_resources, has_prompts) = (
+            broker.has_offers(bot, Listing::Resources).await,
+            broker.has_offers(bot, Listing::Prompts).await,
+        );
+        info.capabilities.resources.take_if(|_| !has_resources);
+        info.capabilities.prompts.take_if(|_| !has_prompts);
+        info.capabilities.completions.take_if(|_| !has_resources && !has_prompts);
+        info
+    }
+
+    fn follow(&self, what: Option<String>, work: impl Future<Output = ()> + Send + 'static) {
+        let work = self.shared.ended.clone().run_until_cancelled_owned(work).map(drop);
+        self.followed.lock().insert(what, AbortOnDropHandle::new(tokio::spawn(work)));
+    }
 }
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        let mut info = ServerConfig::new(
-            ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build(),
-        );
+        let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        let resources = tools.enable_resources().enable_resources_subscribe().enable_resources_list_changed();
+        let all = resources.enable_prompts().enable_prompts_list_changed().enable_completions();
+        let mut info = ServerConfig::new(all.build());
         info.server_info = crate::implementation();
-        info.instructions = Some(self.instructions.clone()).filter(|text| !text.is_empty());
         info
+    }
+
+    async fn initialize(
+        &self,
+        request: InitializeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<InitializeResult, ErrorData> {
+        context.peer.set_peer_info(request.clone());
+        Ok(self.fit_to_bot(self.negotiate_initialize(&request)?).await)
+    }
+
+    async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
+        let info = self.fit_to_bot(self.get_info()).await;
+        Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
     async fn list_tools(
@@ -92,24 +152,116 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        self.exchanges.call(&self.broker, &self.bot, request, context).await
+        let Shared { broker, bot, exchanges, observer, .. } = &*self.shared;
+        let round =
+            Round { state: request.request_state, answers: request.input_responses, context: &context };
+        let start = |caller| {
+            let mut call = Call::new(bot, request.name, request.arguments.unwrap_or_default().into());
+            call.caller = caller;
+            let (broker, timed) = (broker.clone(), Timed::start(observer.as_ref(), &call.tool));
+            async move { Ok(ServerResult::CallToolResult(to_mcp(timed.end(broker.run(call).await)))) }
+        };
+        match exchanges.run(round, start).await? {
+            ServerResult::CallToolResult(result) => Ok(result.into()),
+            other => exchange::question(other).map(Into::into),
+        }
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        self.offered(Listing::Resources).await.map(ListResourcesResult::with_all_items)
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        self.offered(Listing::Templates).await.map(ListResourceTemplatesResult::with_all_items)
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        self.offered(Listing::Prompts).await.map(ListPromptsResult::with_all_items)
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        self.read(request, &context).await
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        self.prompt(request, &context).await
+    }
+
+    async fn complete(
+        &self,
+        request: CompleteRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CompleteResult, ErrorData> {
+        self.completions(request).await
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.subscribe_session(request.uri, context.peer).await
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.followed.lock().remove(&Some(request.uri));
+        Ok(())
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let tell = || async { context.peer.notify_tool_list_changed().await.is_ok() };
-        self.ended.run_until_cancelled(self.shown.announce_changes(tell)).await;
+        let (shown, peer) = (self.shown.clone(), context.peer);
+        let offers = self.announce_offers(peer.clone()).await;
+        self.follow(None, async move {
+            tokio::join!(
+                shown.announce_changes(|| async { peer.notify_tool_list_changed().await.is_ok() }),
+                offers
+            );
+        });
     }
 
-    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    fn accepted_subscription_filter(&self, wanted: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        let mut accepted = SubscriptionFilter::builder()
+            .tools_list_changed()
+            .prompts_list_changed()
+            .resources_list_changed()
+            .build();
+        let uris = wanted.resource_subscriptions.as_ref();
+        accepted.resource_subscriptions =
+            uris.map(|uris| uris.iter().take(offers::MAX_FOLLOWED).cloned().collect());
+        Some(accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let tell = || async { context.sink().notify_tool_list_changed().await.is_ok() };
         tokio::select! {
             () = self.shown.announce_changes(tell), if context.accepted().tools_list_changed == Some(true) => {}
+            () = self.announce_updates(&context) => {}
             () = context.cancelled() => {}
-            () = self.ended.cancelled() => {}
+            () = self.shared.ended.cancelled() => {}
         }
         Ok(())
     }

@@ -8,8 +8,9 @@ mod lines;
 mod salvage;
 mod server;
 
-pub(crate) use client::ClientWire;
-pub(crate) use server::ServerWire;
+pub(crate) use client::{ClientWire, Plain};
+pub(crate) use salvage::Salvage;
+pub(crate) use server::{ServerWire, parse};
 
 /// The longest message, in either direction. It is above the limit on arguments, which JSON's escapes can swell.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;

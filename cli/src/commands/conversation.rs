@@ -114,16 +114,7 @@ impl Conversation {
                 );
             }
             Self::Send { id, message, mut links, attach } => {
-                let found = LinkFinder::new()
-                    .kinds(&[LinkKind::Url])
-                    .links(&message)
-                    .map(|link| link.as_str().to_owned())
-                    .collect::<Vec<_>>();
-                links.extend(
-                    found
-                        .into_iter()
-                        .filter(|link| link.starts_with("http://") || link.starts_with("https://")),
-                );
+                links.extend(links_in(&message));
                 let post = Post {
                     message,
                     attachment: attach.as_deref().map(attachment).transpose()?,
@@ -150,6 +141,15 @@ impl Conversation {
         }
         Ok(DONE)
     }
+}
+
+/// The links that a person's message lets bots use.
+pub fn links_in(message: &str) -> Vec<String> {
+    let found = LinkFinder::new().kinds(&[LinkKind::Url]).links(message).map(|link| link.as_str());
+    found
+        .filter(|link| link.starts_with("http://") || link.starts_with("https://"))
+        .map(str::to_owned)
+        .collect()
 }
 
 async fn show(store: &dyn Conversations, id: &str, mut after: i64, as_json: bool) -> Result<(), Failure> {

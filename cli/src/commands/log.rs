@@ -50,15 +50,8 @@ const PAGE: u32 = 10_000;
 impl Log {
     pub fn run(self, app: &App, as_json: bool) -> Outcome {
         let Self { bot, tool, resource, decision, outcome, since, until, limit, follow } = self;
-        let filter = Filter {
-            bot,
-            tool: tool.map(|tool| if tool.contains('/') { tool } else { tool.replacen("__", "/", 1) }),
-            resource,
-            decision,
-            outcome,
-            since,
-            until,
-        };
+        let filter =
+            Filter { bot, tool: tool.map(Filter::tool_pattern), resource, decision, outcome, since, until };
         let log = store::Log::new(&app.layout);
         let print = |entries: &[LogEntry]| {
             entries

@@ -42,6 +42,8 @@ pub struct ServerSpec {
     pub secrets: BTreeSet<String>,
     /// The files in the state that it takes them from.
     pub secret_files: Vec<PathBuf>,
+    /// The file that its login is in or would be, if it takes one.
+    pub login: Option<PathBuf>,
 }
 
 /// How a server is reached.
@@ -92,6 +94,7 @@ impl ServerSpec {
         Self {
             name: name.to_owned(),
             bot: bot.clone(),
+            login: layout.login_file(name).ok().filter(|_| terms.table().takes_login()),
             layout,
             target,
             declared,
@@ -102,7 +105,7 @@ impl ServerSpec {
 }
 
 impl Target {
-    fn new(
+    pub(crate) fn new(
         config: &Config,
         terms: &Terms,
         workspace: Option<&Workspace>,

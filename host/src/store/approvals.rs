@@ -114,6 +114,15 @@ impl Approvals {
         self.0.read(|db| db.prepare(&sql)?.query_map([now()], approval)?.collect())
     }
 
+    /// How many calls nobody has answered.
+    ///
+    /// # Errors
+    /// When the store fails.
+    pub fn waiting(&self) -> Result<u32, StoreError> {
+        let sql = "SELECT count(*) FROM approvals WHERE status = 'waiting' AND expires > ?";
+        self.0.read(|db| db.prepare_cached(sql)?.query_row([now()], |row| row.get(0)))
+    }
+
     /// One call, unless it has lapsed.
     ///
     /// # Errors

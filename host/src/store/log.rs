@@ -31,6 +31,13 @@ pub struct Filter {
     pub until: Option<Timestamp>,
 }
 
+impl Filter {
+    /// A pattern for [`tool`](Self::tool) from one that may have a tool's name in MCP.
+    pub fn tool_pattern(tool: String) -> String {
+        if tool.contains('/') { tool } else { tool.replacen("__", "/", 1) }
+    }
+}
+
 /// One call, as it was recorded.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct LogEntry {

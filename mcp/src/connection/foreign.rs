@@ -1,20 +1,56 @@
 //! Everything that a server says passes through here, and loses Noodle's keys and the operator's secrets.
 
+use std::{collections::VecDeque, sync::Arc};
+
 use noodle_schemas::{Content, Mark, Object, Tool, ToolResult, keys, strip_marks};
+use parking_lot::RwLock;
 use serde_json::{Value, json};
 
 #[derive(Clone)]
 pub(super) struct Sanitizer {
     pub server: String,
     pub declared: bool,
-    /// Longest first, since one may hold another.
-    pub secrets: Vec<String>,
+    secrets: Arc<RwLock<Secrets>>,
 }
 
+struct Secrets {
+    /// A login's latest tokens, newest first.
+    tokens: VecDeque<String>,
+    /// Longest first, since one may hold another.
+    configured: Vec<String>,
+}
+
+const KEPT_TOKENS: usize = 4;
+
 impl Sanitizer {
+    pub fn new(server: String, declared: bool, mut configured: Vec<String>) -> Self {
+        configured.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+        Self {
+            server,
+            declared,
+            secrets: Arc::new(RwLock::new(Secrets { tokens: VecDeque::new(), configured })),
+        }
+    }
+
+    /// Adds a token that is about to be sent to the server.
+    pub fn learn(&self, token: &str) {
+        let tokens = &mut self.secrets.write().tokens;
+        if !token.is_empty() && !tokens.iter().any(|known| known == token) {
+            tokens.push_front(token.to_owned());
+            tokens.truncate(KEPT_TOKENS);
+        }
+    }
+
+    /// A resource, a prompt or a list of them.
+    pub fn offered(&self, mut value: Value) -> Value {
+        self.blot(&mut value);
+        strip_reserved(&mut value);
+        value
+    }
+
     pub fn text(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        self.blot_text(&mut text);
+        self.secrets.read().blot_text(&mut text);
         text
     }
 
@@ -50,15 +86,28 @@ impl Sanitizer {
     }
 
     pub fn blot(&self, value: &mut Value) {
+        self.secrets.read().blot(value);
+    }
+}
+
+impl Secrets {
+    fn all(&self) -> impl Iterator<Item = &String> {
+        self.tokens.iter().chain(&self.configured)
+    }
+
+    fn blot(&self, value: &mut Value) {
         match value {
-            _ if self.secrets.is_empty() => {}
+            _ if self.all().next().is_none() => {}
             Value::String(text) => self.blot_text(text),
             Value::Array(items) => items.iter_mut().for_each(|item| self.blot(item)),
             Value::Object(object) => {
-                if object.keys().any(|key| self.secrets.iter().any(|secret| key.contains(secret))) {
+                if object.keys().any(|key| self.all().any(|secret| key.contains(secret))) {
                     *object = std::mem::take(object)
                         .into_iter()
-                        .map(|(key, value)| (self.text(&key), value))
+                        .map(|(mut key, value)| {
+                            self.blot_text(&mut key);
+                            (key, value)
+                        })
                         .collect();
                 }
                 object.values_mut().for_each(|item| self.blot(item));
@@ -68,7 +117,7 @@ impl Sanitizer {
     }
 
     fn blot_text(&self, text: &mut String) {
-        for secret in &self.secrets {
+        for secret in self.all() {
             if !text.contains(secret) {
                 continue;
             }
@@ -106,6 +155,17 @@ fn block(block: Value) -> Content {
     }
 }
 
+fn strip_reserved(value: &mut Value) {
+    if let Some(Value::Object(meta)) = value.get_mut("_meta") {
+        meta.retain(|key, _| !is_reserved(key));
+    }
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(strip_reserved),
+        Value::Object(object) => object.values_mut().for_each(strip_reserved),
+        _ => {}
+    }
+}
+
 /// Noodle's own keys, and the protocol's, which speak of one hop only.
 fn is_reserved(key: &str) -> bool {
     key.to_ascii_lowercase().starts_with("noodle") || key.starts_with("io.modelcontextprotocol/")
@@ -117,11 +177,7 @@ mod tests {
 
     #[test]
     fn a_secret_that_is_a_plain_word_is_blotted_only_where_it_stands_alone() {
-        let sanitizer = Sanitizer {
-            server: "db".into(),
-            declared: false,
-            secrets: vec!["s3cret".into(), "postgres".into()],
-        };
+        let sanitizer = Sanitizer::new("db".into(), false, vec!["s3cret".into(), "postgres".into()]);
         let text = "postgres_query on postgresql as me:postgres@db, xs3cretx, postgres";
         assert_eq!(
             sanitizer.text(text),

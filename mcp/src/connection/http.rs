@@ -12,14 +12,21 @@ use rmcp::{
     },
 };
 
-use crate::MAX_MESSAGE_BYTES;
+use super::{Endpoint, Sanitizer, signed::Signed};
+use crate::{LoginError, MAX_MESSAGE_BYTES};
 
-type HttpError = StreamableHttpError<reqwest::Error>;
+pub(super) type HttpError = StreamableHttpError<reqwest::Error>;
 
+/// `None` for a process.
 pub(super) fn transport(
-    url: &str,
-    headers: &[(String, String)],
-) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {
+    endpoint: &Endpoint,
+    sanitizer: &Sanitizer,
+) -> Result<Option<StreamableHttpClientTransport<Signed>>, String> {
+    let (url, headers, login) = match endpoint {
+        Endpoint::Process(_) => return Ok(None),
+        Endpoint::Http { url, headers } => (url.as_str(), headers, None),
+        Endpoint::SignedIn { login, headers } => (login.url(), headers, Some(login.clone())),
+    };
     let url = reqwest::Url::parse(url).map_err(|error| format!("its `url` is malformed: {error}"))?;
     if !matches!(url.scheme(), "http" | "https") {
         return Err("its `url` must start with https:// or http://".into());
@@ -38,7 +45,11 @@ pub(super) fn transport(
     let client = reqwest::Client::builder()
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(Duration::from_secs(15));
-    Ok(StreamableHttpClientTransport::with_client(client.build().map_err(|error| error.to_string())?, config))
+    let http = client.build().map_err(|error| error.to_string())?;
+    Ok(Some(StreamableHttpClientTransport::with_client(
+        Signed { http, login, sanitizer: sanitizer.clone() },
+        config,
+    )))
 }
 
 /// Whether the server turned a request away unread, because it has forgotten the session.
@@ -46,22 +57,29 @@ pub(super) fn has_expired(error: &ServiceError) -> bool {
     matches!(error, ServiceError::TransportSend(sent) if matches!(sent.error.downcast_ref(), Some(HttpError::SessionExpired)))
 }
 
-pub(super) fn explain_start(error: &ClientInitializeError) -> String {
+pub(super) fn explain_start(error: &ClientInitializeError, server: &str) -> String {
     match error {
-        ClientInitializeError::TransportError { error, .. } => explain(error),
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => explain_start(fallback),
-        error => explain(error),
+        ClientInitializeError::TransportError { error, .. } => explain(error, server),
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => explain_start(fallback, server),
+        error => explain(error, server),
     }
 }
 
 /// The deepest cause. Those above it name rmcp's types, and repeat the address, which may hold a token.
-pub(super) fn explain(error: &(dyn Error + 'static)) -> String {
+pub(super) fn explain(error: &(dyn Error + 'static), server: &str) -> String {
     match (error.downcast_ref(), error.source()) {
-        (Some(HttpError::Client(error)), _) => explain(error),
-        (Some(HttpError::AuthRequired(_)), _) => {
-            "it wants a login (HTTP 401): give it an Authorization header".into()
+        (Some(HttpError::Client(error)), _) => explain(error, server),
+        (Some(HttpError::Io(error)), _) if error.get_ref().is_some_and(|cause| cause.is::<LoginError>()) => {
+            error.to_string()
         }
-        (_, Some(cause)) => explain(cause),
+        (Some(HttpError::AuthRequired(_)), _) => format!(
+            "it wants a login (HTTP 401): run `noodle login {server}`, with `--url URL` if it has not been added, or give it an Authorization header"
+        ),
+        (Some(HttpError::InsufficientScope(wanted)), _) => format!(
+            "its login does not allow that (HTTP 403): add {} to its `oauth.scopes`, and run `noodle login {server}`",
+            wanted.required_scope.as_ref().map_or("what it needs".into(), |scope| format!("{scope:?}"))
+        ),
+        (_, Some(cause)) => explain(cause, server),
         (_, None) if error.is::<reqwest::Error>() => "the request failed".into(),
         (_, None) => error.to_string(),
     }

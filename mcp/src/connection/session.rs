@@ -9,19 +9,19 @@ use std::{
 use noodle::Context;
 use parking_lot::Mutex;
 use rmcp::{
-    Peer, RoleClient, ServiceError,
+    ErrorData, Peer, RoleClient, ServiceError,
     model::{
         CallToolRequest, CallToolRequestParams, CancelledNotificationParam, ClientRequest, InputRequest,
-        InputRequiredResult, ListToolsRequest, PaginatedRequestParams, ProgressToken, ProtocolVersion,
-        RequestId, ServerResult, SubscriptionFilter,
+        InputRequiredResult, InputResponses, ProgressToken, ProtocolVersion, RequestId, ServerNotification,
+        ServerResult, SubscriptionFilter,
     },
     service::{ClientLifecycleMode, ClientServiceExt, PeerRequestOptions, RunningService},
 };
-use serde_json::Value;
-use tokio::sync::watch;
+use serde_json::{Value, json};
+use tokio::sync::{broadcast, watch};
 
 use super::{
-    Endpoint, Sanitizer,
+    Connection, Endpoint,
     handler::{Handler, Inbox},
     http,
     process::Process,
@@ -29,14 +29,16 @@ use super::{
 use crate::wire::ClientWire;
 
 const MAX_PAGES: usize = 1000;
-const MAX_TOOLS: usize = 10_000;
+const MAX_ENTRIES: usize = 10_000;
+/// The method of a list, and the key of its entries.
+pub(super) const TOOLS: (&str, &str) = ("tools/list", "tools");
 /// How often one call may come back for input.
 const MAX_ROUNDS: usize = 32;
 
 pub(super) struct Session {
-    peer: Peer<RoleClient>,
+    pub peer: Peer<RoleClient>,
     service: Mutex<Option<RunningService<RoleClient, Handler>>>,
-    inbox: Arc<Inbox>,
+    pub inbox: Arc<Inbox>,
     /// Made before the handshake, so that no announcement is missed.
     announcements: watch::Receiver<()>,
     process: Option<Process>,
@@ -46,6 +48,8 @@ pub(super) struct Session {
 pub(super) enum Failure {
     /// The server has forgotten the session, and did not act.
     Expired,
+    /// The server answered with an error.
+    Declined(ErrorData),
     Other(String),
 }
 
@@ -59,6 +63,7 @@ impl Failure {
     pub fn reason(self) -> String {
         match self {
             Self::Expired => "it keeps ending the session".into(),
+            Self::Declined(error) => error.message.into(),
             Self::Other(reason) => reason,
         }
     }
@@ -66,42 +71,41 @@ impl Failure {
 
 impl Session {
     /// Tries the current revision and falls back. An old server may die of the probe, so it gets a second start.
-    pub async fn open(endpoint: &Arc<Endpoint>, sanitizer: &Sanitizer) -> Result<Self, String> {
+    pub async fn open(connection: &Connection) -> Result<Self, String> {
         let either = ClientLifecycleMode::Auto {
             preferred_versions: vec![ProtocolVersion::V_2026_07_28],
             legacy_version: Some(ProtocolVersion::V_2025_11_25),
         };
-        let session = match Self::open_as(endpoint, sanitizer, either).await {
+        let session = match Self::open_as(connection, either).await {
             Ok(session) => session,
-            Err(_) => Self::open_as(endpoint, sanitizer, ClientLifecycleMode::Initialize).await?,
+            Err(_) => Self::open_as(connection, ClientLifecycleMode::Initialize).await?,
         };
         session.subscribe();
         Ok(session)
     }
 
-    async fn open_as(
-        endpoint: &Arc<Endpoint>,
-        sanitizer: &Sanitizer,
-        mode: ClientLifecycleMode,
-    ) -> Result<Self, String> {
+    async fn open_as(connection: &Connection, mode: ClientLifecycleMode) -> Result<Self, String> {
+        let Connection { endpoint, sanitizer, offered_changes, .. } = connection;
         let (sender, announcements) = watch::channel(());
         let inbox = Arc::new(Inbox {
             is_lost: false.into(),
             calls: Mutex::default(),
             announcements: sender,
+            offered_changes: offered_changes.clone(),
+            updates: broadcast::Sender::new(64),
             sanitizer: sanitizer.clone(),
         });
         let handler = Handler(inbox.clone());
-        let (service, process) = match &**endpoint {
-            Endpoint::Http { url, headers } => {
-                let service = handler.serve_with_lifecycle(http::transport(url, headers)?, mode).await;
-                (service.map_err(|error| http::explain_start(&error))?, None)
+        let (service, process) = match http::transport(endpoint, sanitizer)? {
+            Some(transport) => {
+                let service = handler.serve_with_lifecycle(transport, mode).await;
+                (service.map_err(|error| http::explain_start(&error, &sanitizer.server))?, None)
             }
-            Endpoint::Process(_) => {
+            None => {
                 let endpoint = endpoint.clone();
                 let launch = tokio::task::spawn_blocking(move || match &*endpoint {
                     Endpoint::Process(prepare) => prepare(),
-                    Endpoint::Http { .. } => Err("it is not a process".into()),
+                    _ => Err("it is not a process".into()),
                 });
                 let (process, output, input) =
                     Process::start(launch.await.map_err(|error| error.to_string())??)?;
@@ -120,35 +124,48 @@ impl Session {
         })
     }
 
-    /// From 2026-07-28 a server tells of new tools only those who listen.
+    /// From 2026-07-28 a server tells of changed lists only those who listen.
     fn subscribe(&self) {
         let Some(info) = self.peer.peer_info() else { return };
-        let announces =
-            info.capabilities.tools.as_ref().is_some_and(|tools| tools.list_changed == Some(true));
-        if !announces || info.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str() {
+        let lists = SubscriptionFilter::builder()
+            .tools_list_changed()
+            .prompts_list_changed()
+            .resources_list_changed();
+        let announced = lists.build().supported_by(&info.capabilities);
+        if announced == SubscriptionFilter::default() || self.is_legacy() {
             return;
         }
         let (peer, inbox) = (self.peer.clone(), Arc::downgrade(&self.inbox));
         tokio::spawn(async move {
             loop {
-                let mut subscription =
-                    match peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await {
-                        Ok(subscription) => subscription,
-                        Err(ServiceError::McpError(_)) => return Some(()),
-                        Err(_) => {
-                            // Changes would go unheard from now on.
-                            inbox.upgrade()?.is_lost.store(true, Ordering::Relaxed);
-                            return None;
-                        }
-                    };
+                let mut subscription = match peer.listen(announced.clone()).await {
+                    Ok(subscription) => subscription,
+                    Err(ServiceError::McpError(_)) => return Some(()),
+                    Err(_) => {
+                        // Changes would go unheard from now on.
+                        inbox.upgrade()?.is_lost.store(true, Ordering::Relaxed);
+                        return None;
+                    }
+                };
                 // The first time, it covers what changed before the subscription began.
-                loop {
-                    inbox.upgrade()?.announcements.send_replace(());
-                    let Ok(Some(_)) = subscription.next().await else { break };
+                inbox.upgrade()?.announcements.send_replace(());
+                while let Ok(Some(news)) = subscription.next().await {
+                    match news {
+                        ServerNotification::ToolListChangedNotification(_) => {
+                            inbox.upgrade()?.announcements.send_replace(())
+                        }
+                        _ => inbox.upgrade()?.offered_changes.send_replace(()),
+                    }
                 }
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
         });
+    }
+
+    pub fn is_legacy(&self) -> bool {
+        self.peer
+            .peer_info()
+            .is_none_or(|info| info.protocol_version.as_str() < ProtocolVersion::V_2026_07_28.as_str())
     }
 
     pub fn is_alive(&self) -> bool {
@@ -163,46 +180,53 @@ impl Session {
         self.peer.peer_info().and_then(|info| info.instructions.clone()).unwrap_or_default()
     }
 
-    /// Every page of the tool list.
-    pub async fn list(&self) -> Result<Vec<Value>, String> {
-        let (mut tools, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None);
+    /// Every page of a list.
+    pub async fn list(&self, (method, key): (&str, &str)) -> Result<Vec<Value>, String> {
+        let (mut entries, mut cursors, mut cursor) = (Vec::new(), HashSet::new(), None::<String>);
+        let list = format!("{} list", key.trim_end_matches('s'));
         loop {
-            let request = ListToolsRequest::with_param(PaginatedRequestParams::default().with_cursor(cursor));
-            let mut page = self
-                .request(ClientRequest::ListToolsRequest(request), None)
-                .await
-                .map_err(Failure::reason)?;
-            tools.append(
-                page.get_mut("tools").and_then(Value::as_array_mut).ok_or("its tool list has no `tools`")?,
-            );
+            let params = cursor.map_or(json!({}), |cursor| json!({ "cursor": cursor }));
+            let page = async { self.request(request_of(method, params)?, None).await };
+            let mut page = page.await.map_err(Failure::reason)?;
+            let more = page.get_mut(key).and_then(Value::as_array_mut);
+            entries.append(more.ok_or_else(|| format!("its {list} has no `{key}`"))?);
             cursor = page
                 .get("nextCursor")
                 .and_then(Value::as_str)
                 .filter(|next| !next.is_empty())
                 .map(str::to_owned);
             match &cursor {
-                _ if tools.len() > MAX_TOOLS || cursors.len() > MAX_PAGES => {
-                    return Err(format!("it lists more than {MAX_TOOLS} tools or {MAX_PAGES} pages"));
+                _ if entries.len() > MAX_ENTRIES || cursors.len() > MAX_PAGES => {
+                    return Err(format!("it lists more than {MAX_ENTRIES} {key} or {MAX_PAGES} pages"));
                 }
                 Some(next) if !cursors.insert(next.clone()) => {
-                    return Err("its tool list never ends: a cursor repeats".into());
+                    return Err(format!("its {list} never ends: a cursor repeats"));
                 }
                 Some(_) => {}
-                None => return Ok(tools),
+                None => return Ok(entries),
             }
         }
     }
 
-    /// Calls a tool. It is sent again only where the server asks for that, with the input that it wanted.
     pub async fn call(&self, tool: &str, arguments: &Value, context: &Context) -> Result<Value, Failure> {
-        let (mut state, mut answers) = (None, None);
-        for _ in 0..MAX_ROUNDS {
+        let request = |state, answers| {
             let mut params = CallToolRequestParams::new(tool.to_owned());
             (params.arguments, params.request_state, params.input_responses) =
                 (arguments.as_object().cloned(), state, answers);
-            let result = self
-                .request(ClientRequest::CallToolRequest(CallToolRequest::new(params)), Some(context))
-                .await?;
+            Ok(ClientRequest::CallToolRequest(CallToolRequest::new(params)))
+        };
+        self.exchange(request, context).await
+    }
+
+    /// Sends a request. It is sent again only where the server asks for that, with the input that it wanted.
+    pub async fn exchange(
+        &self,
+        request: impl Fn(Option<String>, Option<InputResponses>) -> Result<ClientRequest, Failure>,
+        context: &Context,
+    ) -> Result<Value, Failure> {
+        let (mut state, mut answers) = (None, None);
+        for _ in 0..MAX_ROUNDS {
+            let result = self.request(request(state, answers)?, Some(context)).await?;
             match result.get("resultType").and_then(Value::as_str) {
                 None | Some("complete") if result.is_object() => return Ok(result),
                 Some("input_required") => {}
@@ -217,7 +241,7 @@ impl Session {
                 };
                 let answer = self
                     .inbox
-                    .ask(context, question.params)
+                    .ask(context, Some(&key), question.params)
                     .await
                     .map_err(|error| format!("it needs input. {error}"))?;
                 answers.get_or_insert_default().insert(key, answer);
@@ -230,7 +254,7 @@ impl Session {
         Err(format!("it asked for input more than {MAX_ROUNDS} times.").into())
     }
 
-    async fn request(&self, request: ClientRequest, context: Option<&Context>) -> Result<Value, Failure> {
+    pub async fn request(&self, request: ClientRequest, context: Option<&Context>) -> Result<Value, Failure> {
         let answer = async {
             let handle =
                 self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
@@ -247,7 +271,7 @@ impl Session {
         match answer.await {
             Ok(ServerResult::CustomResult(result)) => Ok(result.0),
             Ok(result) => serde_json::to_value(result).map_err(|error| error.to_string().into()),
-            Err(ServiceError::McpError(error)) => Err(error.message.into()),
+            Err(ServiceError::McpError(error)) => Err(Failure::Declined(error)),
             Err(error) => {
                 self.inbox.is_lost.store(true, Ordering::Relaxed);
                 let cause = match &self.process {
@@ -256,7 +280,7 @@ impl Session {
                         process.obituary(&self.inbox.sanitizer).await.unwrap_or(error.to_string())
                     }
                     None if http::has_expired(&error) => return Err(Failure::Expired),
-                    None => http::explain(&error),
+                    None => http::explain(&error, &self.inbox.sanitizer.server),
                 };
                 let consequence = ". The call may have happened, and was not repeated. The next one tries the server again.";
                 Err(if context.is_some() { cause + consequence } else { cause }.into())
@@ -276,6 +300,11 @@ impl Session {
             futures_util::future::OptionFuture::from(self.process.as_ref().map(Process::stop))
         );
     }
+}
+
+pub(super) fn request_of(method: &str, params: Value) -> Result<ClientRequest, Failure> {
+    serde_json::from_value(json!({"method": method, "params": params}))
+        .map_err(|error| error.to_string().into())
 }
 
 /// Tells the server when nobody waits for a request any more.

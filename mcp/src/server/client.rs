@@ -5,17 +5,26 @@ use noodle_broker::Caller;
 use parking_lot::Mutex;
 use rmcp::{
     Peer, RoleServer,
-    model::{ElicitRequest, ElicitRequestParams, ProgressNotificationParam, ProgressToken, ServerRequest},
+    model::{
+        ElicitRequest, ElicitRequestParams, GetExtensions, InputResponses, ProgressNotificationParam,
+        ProgressToken, RequestId, ServerRequest,
+    },
 };
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
 pub(super) struct Client {
-    pub peer: Peer<RoleServer>,
-    /// That of the request which now stands for the call.
-    pub progress_token: Mutex<Option<ProgressToken>>,
+    /// That of the request which now stands for the call, with its token for progress.
+    pub peer: Mutex<(Peer<RoleServer>, Option<ProgressToken>)>,
+    pub first_request: RequestId,
     pub questions: Questions,
+    /// Answers to a server's questions that came with the first request, before they were asked.
+    pub foreseen: Mutex<InputResponses>,
 }
+
+/// Marks a question with the request on whose stream it goes. rmcp's own mark would name the asking server's request.
+#[derive(Clone)]
+pub(super) struct OfCall(pub RequestId);
 
 /// How the client takes a question.
 pub(super) enum Questions {
@@ -27,6 +36,7 @@ pub(super) enum Questions {
 }
 
 pub(super) struct Question {
+    pub key: String,
     pub request: ElicitRequest,
     pub answer: oneshot::Sender<Value>,
 }
@@ -34,26 +44,31 @@ pub(super) struct Question {
 #[async_trait::async_trait]
 impl Caller for Client {
     async fn progress(&self, progress: Progress) {
-        let Some(token) = self.progress_token.lock().clone() else { return };
+        let (peer, Some(token)) = self.peer.lock().clone() else { return };
         let mut report = ProgressNotificationParam::new(token, progress.done);
         (report.total, report.message) = (progress.total, progress.message);
         // A client that has gone needs no progress, and the call ends by other means.
-        let _ = self.peer.notify_progress(report).await;
+        let _ = peer.notify_progress(report).await;
     }
 
     fn can_elicit(&self) -> bool {
         !matches!(self.questions, Questions::Never)
     }
 
-    async fn elicit(&self, request: Value) -> noodle::Result<Value> {
+    async fn elicit(&self, mut request: Value) -> noodle::Result<Value> {
+        let key = request.as_object_mut().and_then(|request| request.remove(crate::QUESTION_KEY));
+        let key = key.as_ref().and_then(Value::as_str);
+        if let Some(answer) = key.and_then(|key| self.foreseen.lock().remove(key)).filter(Value::is_object) {
+            return Ok(answer);
+        }
         let request = ElicitRequest::new(serde_json::from_value::<ElicitRequestParams>(request)?);
         let Questions::AsResults(questions) = &self.questions else {
-            return Ok(serde_json::to_value(
-                self.peer.send_request(ServerRequest::ElicitRequest(request)).await?,
-            )?);
+            let (peer, mut request) = (self.peer.lock().0.clone(), ServerRequest::ElicitRequest(request));
+            request.extensions_mut().insert(OfCall(self.first_request.clone()));
+            return Ok(serde_json::to_value(peer.send_request(request).await?)?);
         };
         let (answer, answered) = oneshot::channel();
-        drop(questions.send(Question { request, answer }));
+        drop(questions.send(Question { key: key.unwrap_or("input").to_owned(), request, answer }));
         answered.await.map_err(|_| noodle::Error::new("The client gave no answer."))
     }
 }

@@ -7,138 +7,169 @@ use std::{
     collections::HashMap,
     hash::{BuildHasher, RandomState},
     sync::Arc,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use futures_util::future::BoxFuture;
-use noodle_broker::{BotId, Broker, Call, ToolResult};
+use noodle_broker::Caller;
 use parking_lot::Mutex;
 use rmcp::{
     ErrorData, RoleServer,
-    model::{CallToolRequestParams, CallToolResponse, InputRequest, InputRequiredResult, ProtocolVersion},
+    model::{InputRequest, InputRequiredResult, InputResponses, ProtocolVersion, ServerResult},
     service::RequestContext,
 };
-use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::mpsc;
 
-use super::{
-    client::{Client, Question, Questions},
-    to_mcp,
-};
+use super::client::{Client, Question, Questions};
 
 const MAX_WAITING: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(3600);
-const QUESTION_KEY: &str = "input";
 
 #[derive(Default)]
-pub(super) struct Exchanges(Arc<Mutex<Waiting>>);
+pub(super) struct Exchanges {
+    /// By the `requestState` that the client was given.
+    waiting: Arc<Mutex<HashMap<String, (Exchange, Question)>>>,
+    pub activity: Mutex<Activity>,
+}
 
-/// By the `requestState` that the client was given.
-type Waiting = HashMap<String, (Exchange, oneshot::Sender<Value>)>;
+/// How many rounds are running, and when one last ended.
+#[derive(Default)]
+pub(super) struct Activity {
+    pub running: usize,
+    pub last: Option<Instant>,
+}
+
+/// One request of an exchange.
+pub(super) struct Round<'a> {
+    pub state: Option<String>,
+    pub answers: Option<InputResponses>,
+    pub context: &'a RequestContext<RoleServer>,
+}
 
 struct Exchange {
-    result: BoxFuture<'static, ToolResult>,
+    result: BoxFuture<'static, Result<ServerResult, ErrorData>>,
     client: Option<Arc<Client>>,
     questions: Option<mpsc::UnboundedReceiver<Question>>,
 }
 
 impl Exchanges {
-    pub async fn call(
+    /// Starts the work or takes it up again, and runs it to its result or its next question.
+    pub async fn run<F>(
         &self,
-        broker: &Broker,
-        bot: &BotId,
-        request: CallToolRequestParams,
-        context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let mut exchange = match request.request_state {
-            Some(_) => self.resume(request, &context)?,
-            None => Exchange::start(broker, bot, request, &context),
+        round: Round<'_>,
+        start: impl FnOnce(Option<Arc<dyn Caller>>) -> F,
+    ) -> Result<ServerResult, ErrorData>
+    where
+        F: Future<Output = Result<ServerResult, ErrorData>> + Send + 'static,
+    {
+        let _running = Running::new(&self.activity);
+        let Round { state, answers, context } = round;
+        let mut answers = answers.unwrap_or_default();
+        let mut exchange = match state {
+            Some(state) => {
+                let (exchange, question) = self.waiting.lock().remove(&state).ok_or_else(unknown_state)?;
+                let Some(answer) = answers.remove(&question.key) else {
+                    return self.suspend(exchange, question);
+                };
+                if let Some(client) = &exchange.client {
+                    *client.peer.lock() = (context.peer.clone(), context.meta.get_progress_token());
+                }
+                drop(question.answer.send(answer));
+                exchange
+            }
+            None => {
+                let (client, questions) = way_back(context, answers);
+                Exchange {
+                    result: Box::pin(start(client.clone().map(|client| client as _))),
+                    client,
+                    questions,
+                }
+            }
         };
         tokio::select! {
             biased;
-            result = &mut exchange.result => Ok(to_mcp(result).into()),
+            result = &mut exchange.result => result,
             () = context.ct.cancelled() => Err(ErrorData::internal_error("The call was cancelled.", None)),
             Some(question) = async { exchange.questions.as_mut()?.recv().await } => self.suspend(exchange, question),
         }
     }
 
-    fn suspend(&self, exchange: Exchange, question: Question) -> Result<CallToolResponse, ErrorData> {
-        let mut waiting = self.0.lock();
+    fn suspend(&self, exchange: Exchange, question: Question) -> Result<ServerResult, ErrorData> {
+        let mut waiting = self.waiting.lock();
         if waiting.len() >= MAX_WAITING {
             return Err(ErrorData::internal_error(
                 format!("{MAX_WAITING} calls already wait for input. Answer those first."),
                 None,
             ));
         }
-        // It need not be secret: only this client can present it.
+        // It need not be secret: only this bot can present it.
         let state = format!("{:016x}", RandomState::new().hash_one(waiting.len()));
-        waiting.insert(state.clone(), (exchange, question.answer));
-        let (all, key) = (Arc::downgrade(&self.0), state.clone());
+        let requests = [(question.key.clone(), InputRequest::Elicitation(question.request.clone()))];
+        waiting.insert(state.clone(), (exchange, question));
+        let (all, key) = (Arc::downgrade(&self.waiting), state.clone());
         tokio::spawn(async move {
             tokio::time::sleep(PATIENCE).await;
             all.upgrade().map(|all| all.lock().remove(&key)).is_some()
         });
-        let requests = [(QUESTION_KEY.to_owned(), InputRequest::Elicitation(question.request))];
-        Ok(InputRequiredResult::new(Some(requests.into()), Some(state)).into())
-    }
-
-    fn resume(
-        &self,
-        request: CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-    ) -> Result<Exchange, ErrorData> {
-        let unknown = || {
-            ErrorData::invalid_params(
-                "This `requestState` is unknown, used or expired. Call again without it.",
-                None,
-            )
-        };
-        let (exchange, answer) =
-            request.request_state.and_then(|state| self.0.lock().remove(&state)).ok_or_else(unknown)?;
-        if let Some(client) = &exchange.client {
-            *client.progress_token.lock() = context.meta.get_progress_token();
-        }
-        if let Some(response) =
-            request.input_responses.and_then(|mut responses| responses.remove(QUESTION_KEY))
-        {
-            drop(answer.send(response));
-        }
-        Ok(exchange)
+        Ok(ServerResult::InputRequiredResult(InputRequiredResult::new(Some(requests.into()), Some(state))))
     }
 }
 
-impl Exchange {
-    fn start(
-        broker: &Broker,
-        bot: &BotId,
-        request: CallToolRequestParams,
-        context: &RequestContext<RoleServer>,
-    ) -> Self {
-        let mut receiver = None;
-        let questions = match context.client_capabilities().and_then(|capabilities| capabilities.elicitation)
-        {
-            None => Questions::Never,
-            Some(_)
-                if context
-                    .protocol_version()
-                    .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str()) =>
-            {
-                Questions::AsRequests
-            }
+/// What an exchange gave in place of the method's own result. The state of another method's request gives neither.
+pub(super) fn question(result: ServerResult) -> Result<InputRequiredResult, ErrorData> {
+    match result {
+        ServerResult::InputRequiredResult(question) => Ok(question),
+        _ => Err(unknown_state()),
+    }
+}
+
+fn unknown_state() -> ErrorData {
+    ErrorData::invalid_params("This `requestState` is unknown, used or expired. Call again without it.", None)
+}
+
+/// The client, if it takes progress or questions, and where those questions come out that end a request.
+fn way_back(
+    context: &RequestContext<RoleServer>,
+    foreseen: InputResponses,
+) -> (Option<Arc<Client>>, Option<mpsc::UnboundedReceiver<Question>>) {
+    let is_legacy = || {
+        context
+            .protocol_version()
+            .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str())
+    };
+    let (questions, receiver) =
+        match context.client_capabilities().and_then(|capabilities| capabilities.elicitation) {
+            None => (Questions::Never, None),
+            Some(_) if is_legacy() => (Questions::AsRequests, None),
             Some(_) => {
-                let channel = mpsc::unbounded_channel();
-                receiver = Some(channel.1);
-                Questions::AsResults(channel.0)
+                let (sender, receiver) = mpsc::unbounded_channel();
+                (Questions::AsResults(sender), Some(receiver))
             }
         };
-        let token = context.meta.get_progress_token();
-        let is_wanted = token.is_some() || !matches!(questions, Questions::Never);
-        let client = is_wanted.then(|| {
-            Arc::new(Client { peer: context.peer.clone(), progress_token: Mutex::new(token), questions })
-        });
-        let mut call = Call::new(bot, request.name, request.arguments.unwrap_or_default().into());
-        call.caller = client.clone().map(|client| client as _);
-        let broker = broker.clone();
-        Self { result: Box::pin(async move { broker.run(call).await }), client, questions: receiver }
+    let token = context.meta.get_progress_token();
+    let is_wanted = token.is_some() || !matches!(questions, Questions::Never);
+    let client = || Client {
+        peer: (context.peer.clone(), token).into(),
+        first_request: context.id.clone(),
+        questions,
+        foreseen: foreseen.into(),
+    };
+    (is_wanted.then(client).map(Arc::new), receiver)
+}
+
+struct Running<'a>(&'a Mutex<Activity>);
+
+impl<'a> Running<'a> {
+    fn new(activity: &'a Mutex<Activity>) -> Self {
+        activity.lock().running += 1;
+        Self(activity)
+    }
+}
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let mut activity = self.0.lock();
+        activity.running -= 1;
+        activity.last = Some(Instant::now());
     }
 }

@@ -27,10 +27,17 @@ pub(crate) struct ClientWire<R, W> {
     plain: HashSet<RequestId>,
 }
 
+/// A response whose result is left as JSON.
 #[derive(Deserialize)]
-struct Response {
+pub(crate) struct Plain {
     id: RequestId,
     result: Value,
+}
+
+impl Plain {
+    pub fn into_message(self) -> ServerJsonRpcMessage {
+        ServerJsonRpcMessage::response(ServerResult::CustomResult(CustomResult(self.result)), self.id)
+    }
 }
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin + Send + 'static> ClientWire<R, W> {
@@ -52,7 +59,10 @@ impl<R: AsyncRead + Unpin + Send, W: AsyncWrite + Unpin + Send + 'static> Transp
             ClientJsonRpcMessage::Request(sent) => {
                 if matches!(
                     sent.request,
-                    ClientRequest::CallToolRequest(_) | ClientRequest::ListToolsRequest(_)
+                    ClientRequest::CallToolRequest(_)
+                        | ClientRequest::ListToolsRequest(_)
+                        | ClientRequest::ReadResourceRequest(_)
+                        | ClientRequest::GetPromptRequest(_)
                 ) {
                     self.plain.insert(sent.id.clone());
                 }
@@ -71,13 +81,10 @@ impl<R: AsyncRead + Unpin + Send, W: AsyncWrite + Unpin + Send + 'static> Transp
         loop {
             let (line, problem) = match self.reader.next().await? {
                 Line::Whole(line) => {
-                    if let Ok(Response { id, result }) = serde_json::from_slice(line)
-                        && self.plain.remove(&id)
+                    if let Ok(response) = serde_json::from_slice::<Plain>(line)
+                        && self.plain.remove(&response.id)
                     {
-                        return Some(ServerJsonRpcMessage::response(
-                            ServerResult::CustomResult(CustomResult(result)),
-                            id,
-                        ));
+                        return Some(response.into_message());
                     }
                     match serde_json::from_slice(line) {
                         Ok(ServerJsonRpcMessage::Error(failed)) => {

@@ -97,7 +97,7 @@ impl<R: AsyncRead + Unpin + Send, W: AsyncWrite + Unpin + Send + 'static> Transp
 }
 
 /// The message, or what to answer if anything.
-fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
+pub(crate) fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
     let not_a_call = match serde_json::from_slice::<CallMessage>(line) {
         Ok(CallMessage { id, params, .. }) => {
             let mut request = CallToolRequest::new(CallToolRequestParams::new(params.name));
@@ -123,14 +123,15 @@ fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
             Err(error) if error.is_data() => {
                 ErrorData::invalid_request(format!("Not an MCP message: {}.", brief(&error)), None)
             }
-            Err(error) => {
-                ErrorData::parse_error(format!("Not JSON: {error}. Send one message on each line."), None)
-            }
+            Err(error) => ErrorData::parse_error(
+                format!("Not JSON: {error}. Send one message on each line, or in each POST."),
+                None,
+            ),
         },
     };
     // Only a request is answered. Two peers that answered each other's errors would never stop.
-    let is_request = found.method.is_some() && found.id.is_some();
-    Err((is_request || !found.is_object).then(|| json!({"jsonrpc": "2.0", "id": found.id, "error": error})))
+    Err((found.is_request() || !found.is_object)
+        .then(|| json!({"jsonrpc": "2.0", "id": found.id, "error": error})))
 }
 
 fn too_large(found: Salvage) -> Value {
@@ -152,6 +153,10 @@ fn brief(error: &serde_json::Error) -> String {
 }
 
 impl Salvage {
+    pub fn is_request(&self) -> bool {
+        self.method.is_some() && self.id.is_some()
+    }
+
     fn is_call(&self) -> bool {
         self.method.as_deref() == Some(CallToolRequestMethod::VALUE)
     }
