@@ -13,7 +13,7 @@ mod side;
 mod snapshot;
 
 pub use compare::diff;
-pub use files::{Damage, Files, VERSION};
+pub use files::{Damage, Files, VERSION, digest};
 pub use noodle_policy::diff::Verdict;
 pub use overview::{Permission, overview};
 pub use render::Style;

@@ -21,6 +21,8 @@ pub struct App {
     pub layout: Layout,
     pub store: Store,
     pub providers: Vec<Arc<dyn Provider>>,
+    /// The ids of those that did not come with Noodle.
+    pub added: Vec<String>,
     /// For the provider that runs approved calls, which is made before the broker is.
     broker: Arc<OnceLock<Broker>>,
 }
@@ -34,6 +36,8 @@ pub enum Purpose {
     Answer,
     /// For a report, which shows what is wrong by itself.
     Check,
+    /// As `Check`, with each pinned connection taken from its pin, so that it needs no server and no secret.
+    Decide,
     /// As `Check`, with tools as they are now and not as they were pinned.
     Pin,
 }
@@ -58,8 +62,9 @@ impl App {
             None => Layout::find(&std::env::current_dir()?)?,
         };
         let (store, broker) = (Store::new(&layout), Arc::default());
+        let added = own.iter().map(|provider| provider.manifest().id).collect();
         let providers = bundled::providers(&store, &broker, own);
-        Ok(Self { layout, store, providers, broker })
+        Ok(Self { layout, store, providers, added, broker })
     }
 
     pub fn config(&self) -> Result<Config, Failure> {
@@ -87,7 +92,7 @@ impl App {
     }
 
     pub fn start(&self, purpose: Purpose) -> Result<Running, Failure> {
-        let reports_itself = matches!(purpose, Purpose::Check | Purpose::Pin);
+        let reports_itself = matches!(purpose, Purpose::Check | Purpose::Decide | Purpose::Pin);
         self.start_with(
             purpose,
             Arc::new(move |warning| {
@@ -114,6 +119,9 @@ impl App {
             ignore_pins: purpose == Purpose::Pin,
             warn,
         })?;
+        if purpose == Purpose::Decide {
+            host.only_decide();
+        }
         computers::lend(&host, &self.layout);
         let broker = Broker::new(host.clone(), Catalog::default());
         self.broker.get_or_init(|| broker.clone());

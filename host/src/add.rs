@@ -11,15 +11,16 @@ use std::sync::Arc;
 pub use definition::Definition;
 pub use import::{Imported, import};
 use noodle::Provider;
-use noodle_broker::{BotId, Catalog, Status};
+use noodle_broker::{BotId, Catalog, Status, review::lint};
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 use vault::Vault;
 
 use crate::{
     ConfigHost, Layout, Problem, Problems, ServerReport,
     config::edit::{self, List},
-    overlay::{lint, presets},
-    pins::{Pin, Snapshot},
+    overlay::presets,
+    pins::Pin,
+    review::{self, stored::Update},
 };
 
 /// Adds connections for one bot.
@@ -145,7 +146,7 @@ impl Adder<'_> {
             let usage = format!("give its command: noodle add {name} -- COMMAND");
             return Err(Problem::new(format!("there is no connection `{name}` yet")).help(usage).into());
         };
-        if !is_new && Pin::path(self.layout, name).exists() {
+        if !is_new && !matches!(Pin::read(self.layout, name), Pin::None) {
             return Ok(Finished::AlreadyPinned);
         }
         let (mut catalog, mut report) = self.reach(name).await?;
@@ -170,10 +171,8 @@ impl Adder<'_> {
             let problem = Problem::new(format!("the preset `{preset}` fits none of the tools of {name}"));
             return Err(problem.help("leave it out, and marks are proposed").into());
         }
-        let mut snapshot = Snapshot::default();
-        snapshot.add(&catalog, std::slice::from_ref(&report));
-        snapshot.keep_only(name);
-        snapshot.write(&self.layout.snapshots())?;
+        let taken = self.host.config()?.snapshot(self.providers, review::reached([&report]))?;
+        Update::new(&self.layout.snapshots(), &taken.snapshot, Some(name))?.apply()?;
         let grant = |document: &mut _| edit::add(document, self.bot.as_str(), List::Grants, name).map(drop);
         let config = edit::edit(self.layout, self.providers, grant)?;
 

@@ -75,6 +75,7 @@ pub struct ConfigHost {
     state: Mutex<State>,
     record: Record,
     records: AtomicBool,
+    only_decides: AtomicBool,
     computers: OnceLock<Box<dyn Computers>>,
     changes: watch::Sender<()>,
 }
@@ -111,6 +112,7 @@ impl ConfigHost {
             this: this.clone(),
             record: Record::new(&options.layout, settings, options.warn.clone()),
             records: settings.enabled.into(),
+            only_decides: AtomicBool::new(false),
             computers: OnceLock::new(),
             options,
             state: Mutex::new(State { stamp, text: Some(source), loaded: Ok(loaded), bots: HashMap::new() }),
@@ -130,6 +132,12 @@ impl ConfigHost {
     /// While the file is broken.
     pub fn config(&self) -> Result<Arc<Config>, Problems> {
         self.current(|_, loaded| loaded.config.clone()).map_err(|(problems, _)| problems)
+    }
+
+    /// From now on, takes a pinned connection's tools from its pin and starts no server for it. Calls can then be
+    /// decided without the server or its secrets, and cannot be made.
+    pub fn only_decide(&self) {
+        self.only_decides.store(true, Ordering::Relaxed);
     }
 
     /// What is known of the servers that a bot has been granted.

@@ -1,7 +1,6 @@
 //! The operator's terms for someone else's server: a connection's own marks, on top of its preset's.
 
 mod apply;
-pub mod lint;
 pub mod presets;
 
 pub use apply::{Applied, Fits};
@@ -100,6 +99,11 @@ impl Terms {
     /// Whether its tools are meant to have marks, so that one without any is withheld.
     pub(crate) fn has_marks(&self) -> bool {
         self.own.table.declared || self.layers().any(|layer| !layer.marks.is_empty())
+    }
+
+    /// Whether a parameter of this name is known to need no mark.
+    pub(crate) fn has_reviewed(&self, parameter: &str) -> bool {
+        self.layers().any(|layer| layer.table.reviewed.iter().any(|name| name == parameter))
     }
 
     pub(crate) fn ignore_case(&self) -> impl Iterator<Item = &String> {

@@ -1,134 +1,120 @@
-//! Snapshots: each provider's schemas, checks and skill as files to review. Those of a connection are also pins:
-//! a tool that differs from its pin is withheld.
+//! Pins. A connection's `tools.json` is what was reviewed, and a tool that differs from it is withheld.
 
 use std::{
-    collections::BTreeMap,
-    io,
-    path::{Path, PathBuf},
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::PathBuf,
+    sync::Arc,
 };
 
-use noodle_broker::{Catalog, Listed, listing, skill::Skill};
-use noodle_schemas::Tool;
-use serde::{Deserialize, Serialize};
+use noodle::{Arguments, Context, Manifest, Provider, Tool, ToolResult};
+use noodle_broker::{
+    Status, Upstream,
+    review::{ProviderRecord, Snapshot},
+};
 
-use crate::{Layout, Problem, ServerReport, layout::write_atomically};
+use crate::{Layout, Problem, review::stored};
 
-const VERSION: u32 = 1;
-const TOOLS: &str = "tools.json";
-
-/// A provider as it describes itself, before the operator's terms.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Pin {
-    version: u32,
-    pub instructions: String,
-    pub tools: Vec<Tool>,
+/// What a connection's folder in the snapshots holds.
+#[derive(Debug, Clone)]
+pub(crate) enum Pin {
+    /// Nothing: it has never been used.
+    None,
+    Found(Arc<ProviderRecord>),
+    /// The rest of the snapshot says that there was one.
+    Lost(Problem),
+    Damaged(Problem),
 }
 
 impl Pin {
-    pub fn path(layout: &Layout, provider: &str) -> PathBuf {
-        layout.snapshots().join(provider).join(TOOLS)
+    pub fn path(layout: &Layout, connection: &str) -> PathBuf {
+        layout.snapshots().join(connection).join(ProviderRecord::TOOLS_FILE)
     }
 
-    pub fn read(path: &Path) -> Result<Option<Self>, Problem> {
-        let broken = |why: String| {
-            Problem::new(format!("{}: {why}", path.display())).help("restore it, or run `noodle snapshot`")
-        };
-        match std::fs::read_to_string(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(broken(error.to_string())),
-            Ok(text) => match serde_json::from_str::<Self>(&text)
-                .map_err(|error| broken(error.to_string()))?
-            {
-                pin if pin.version == VERSION => Ok(Some(pin)),
-                pin => {
-                    Err(broken(format!("it has version {}, and this Noodle reads {VERSION}", pin.version)))
-                }
-            },
+    pub fn read(layout: &Layout, connection: &str) -> Self {
+        let (folder, path) = (layout.snapshots(), Self::path(layout, connection));
+        if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
+            let is_expected =
+                ["checks.cel", "terms.json"].iter().any(|name| path.with_file_name(name).exists())
+                    || stored::text(&folder.join(Snapshot::SETUP_FILE))
+                        .is_ok_and(|text| Snapshot::setup_lists(&text, connection));
+            let problem = Problem::new(format!("{} is missing", path.display()));
+            return if is_expected {
+                Self::Lost(problem.help("restore it, or run `noodle snapshot`"))
+            } else {
+                Self::None
+            };
+        }
+        let record = stored::text(&path).and_then(|text| {
+            ProviderRecord::read_tools(connection, &path.to_string_lossy(), &text).map_err(stored::problem)
+        });
+        match record {
+            // That of a bundled provider, whose name the connection has taken.
+            Ok(record) if !record.is_connection() && record.has_manifest => Self::None,
+            Ok(record) => Self::Found(Arc::new(ProviderRecord::of_server(
+                connection,
+                &record.manifest.instructions,
+                record.tools,
+            ))),
+            Err(problem) => Self::Damaged(problem),
         }
     }
 
-    /// Why a tool is not the one that was reviewed.
-    pub fn objection(&self, tool: &Tool) -> Option<String> {
-        let how = match self.tools.iter().find(|pinned| pinned.name == tool.name) {
-            Some(pinned) if pinned == tool => return None,
-            Some(_) => "has changed",
-            None => "is new",
-        };
-        Some(format!(
-            "it {how} since the snapshot: review it with `noodle snapshot --check`, and accept it with `noodle snapshot`"
-        ))
+    /// Pins a connection at its first use. Of two hosts that do so at once, the first counts.
+    pub fn create(layout: &Layout, record: &ProviderRecord) -> io::Result<()> {
+        let path = Self::path(layout, &record.manifest.id);
+        let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;
+        std::fs::create_dir_all(folder)?;
+        let mut file =
+            tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        record.files().iter().take(1).try_for_each(|(_, text)| file.write_all(text.as_bytes()))?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(path).map(drop).map_err(|error| error.error)
+    }
+
+    pub fn problem(&self) -> Option<&Problem> {
+        if let Self::Lost(problem) | Self::Damaged(problem) = self { Some(problem) } else { None }
     }
 }
 
-/// The text of each file, by its path in the snapshots folder.
-#[derive(Debug, Default)]
-pub struct Snapshot(BTreeMap<PathBuf, String>);
+/// What is said of whatever waits for review.
+pub(crate) const HOW_TO_REVIEW: &str = "review it with `noodle diff`, and accept it with `noodle snapshot`";
 
-/// A file that is not as a [`Snapshot`] has it.
-#[derive(Debug)]
-pub struct Difference {
-    /// Its path.
-    pub path: PathBuf,
-    /// What it holds.
-    pub stored: String,
-    /// What it would hold.
-    pub current: String,
+/// How a tool differs from the one that was reviewed, if it does.
+pub(crate) fn departure(pin: &ProviderRecord, tool: &Tool) -> Option<&'static str> {
+    let first = pin.tools.partition_point(|pinned| pinned.name < tool.name);
+    match pin.tools.get(first).filter(|pinned| pinned.name == tool.name) {
+        Some(pinned) if pinned == tool => None,
+        Some(_) => Some("has changed"),
+        None => Some("is new"),
+    }
 }
 
-impl Snapshot {
-    /// Adds the providers of a catalog, and the servers behind it.
-    pub fn add(&mut self, catalog: &Catalog, servers: &[ServerReport]) {
-        for provider in Listed::group(catalog.tools()) {
-            let folder = Path::new(&provider.manifest.id);
-            let checks: Vec<_> =
-                provider.tools.iter().map(|tool| listing::checks(tool.path(), tool.policy())).collect();
-            let Skill { text, references, .. } = Skill::of(&provider);
-            self.0.insert(folder.join("checks.cel"), checks.join("\n"));
-            self.0.insert(
-                folder.join("skill.md"),
-                references.into_values().fold(text, |all, page| all + "\n" + &page),
-            );
-            let tools = provider.tools.iter().map(|tool| tool.declared().clone()).collect();
-            self.pin(&provider.manifest.id, &provider.manifest.instructions, tools);
-        }
-        for server in servers.iter().filter(|server| server.is_up()) {
-            self.pin(&server.name, &server.instructions, server.listed.clone());
-        }
+/// A pin in the place of its server, for a host that only decides.
+pub(crate) struct Absent(pub Arc<ProviderRecord>);
+
+#[async_trait::async_trait]
+impl Provider for Absent {
+    fn manifest(&self) -> Manifest {
+        self.0.manifest.clone()
     }
 
-    fn pin(&mut self, provider: &str, instructions: &str, tools: Vec<Tool>) {
-        let pin = Pin { version: VERSION, instructions: instructions.to_owned(), tools };
-        // A reviewer must see what a description hides in invisible characters.
-        let lines = format!("{:#}", serde_json::json!(pin))
-            .lines()
-            .map(|line| format!("{}\n", noodle_schemas::visible(line)))
-            .collect();
-        self.0.insert(Path::new(provider).join(TOOLS), lines);
+    fn tools(&self) -> Vec<Tool> {
+        self.0.tools.clone()
     }
 
-    /// Keeps one provider's files.
-    pub fn keep_only(&mut self, provider: &str) {
-        self.0.retain(|path, _| path.starts_with(provider));
+    async fn call(self: Arc<Self>, _tool: &str, _arguments: Arguments, _context: Context) -> ToolResult {
+        ToolResult::error("This broker only decides calls, and starts no server.")
+    }
+}
+
+#[async_trait::async_trait]
+impl Upstream for Absent {
+    fn status(&self) -> Status {
+        Status::Listed
     }
 
-    /// The files in a folder that differ.
-    pub fn differences(&self, folder: &Path) -> Vec<Difference> {
-        let difference = |(path, current): (&PathBuf, &String)| {
-            let path = folder.join(path);
-            let stored = std::fs::read_to_string(&path).unwrap_or_default().replace("\r\n", "\n");
-            (stored != *current).then(|| Difference { path, stored, current: current.clone() })
-        };
-        self.0.iter().filter_map(difference).collect()
-    }
+    async fn start(&self) {}
 
-    /// Writes the files that differ, and gives their paths.
-    ///
-    /// # Errors
-    /// When one cannot be written.
-    pub fn write(&self, folder: &Path) -> Result<Vec<PathBuf>, Problem> {
-        self.differences(folder)
-            .into_iter()
-            .map(|file| write_atomically(&file.path, &file.current, 0o666).map(|()| file.path))
-            .collect()
-    }
+    async fn close(&self) {}
 }

@@ -6,6 +6,7 @@ use noodle_policy::Rule;
 use noodle_schemas::{Activation, BotId, Manifest, Object, ProviderId, Tool, keys, visible};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use super::{ProviderRecord, Setup, Snapshot};
 
@@ -54,6 +55,20 @@ struct SetupFile {
     rules: Vec<Rule>,
     ignore_case: BTreeSet<String>,
     settings: Object,
+}
+
+impl Damage {
+    /// With its path from outside the snapshots folder.
+    #[must_use]
+    pub fn in_folder(self, folder: impl std::fmt::Display) -> Self {
+        Self { path: format!("{folder}/{}", self.path), ..self }
+    }
+}
+
+/// Text that is the same only for the same snapshots.
+pub fn digest<'s>(snapshots: impl IntoIterator<Item = &'s Snapshot>) -> String {
+    let files: Vec<_> = snapshots.into_iter().map(Snapshot::files).collect();
+    format!("{:x}", Sha256::digest(json!(files).to_string()))
 }
 
 fn damaged(path: &str, why: impl ToString) -> Damage {

@@ -39,7 +39,7 @@ impl Test {
     pub async fn run(&self, app: &App, as_json: bool) -> Outcome {
         let table =
             Cases::load(&self.file.clone().unwrap_or_else(|| app.layout.folder().join("tests.toml")))?;
-        app.with_broker(Purpose::Check, async |running| {
+        app.with_broker(Purpose::Decide, async |running| {
             let mut tried = Vec::new();
             for case in &table.cases {
                 tried.push(try_case(running, &table, case).await?);

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use noodle::json;
-use noodle_broker::Status;
-use noodle_host::{Problem, config::Config, overlay::lint};
+use noodle_broker::{Status, review::lint};
+use noodle_host::{Problem, config::Config};
 use noodle_schemas::visible;
 
 use crate::{
@@ -19,13 +19,15 @@ struct Findings {
     errors: BTreeMap<String, Problem>,
     down: BTreeMap<String, String>,
     withheld: BTreeMap<String, String>,
+    /// What a pin holds back until it is reviewed.
+    waiting: BTreeSet<String>,
     warnings: BTreeSet<String>,
 }
 
 pub async fn run(app: &App, json: bool) -> Outcome {
     app.with_broker(Purpose::Check, async |running| {
         let (config, surveyed) = (running.host.config()?, running.survey().await?);
-        let mut findings = Findings::of(&config, &surveyed);
+        let mut findings = Findings::of(app, &config, &surveyed);
         findings.warnings.extend(crate::diagnosis::warnings(app, &config));
         let mut bots = BTreeMap::new();
         for Surveyed { bot, .. } in &surveyed {
@@ -33,8 +35,8 @@ pub async fn run(app: &App, json: bool) -> Outcome {
             bots.insert(bot.as_str(), BTreeMap::from_iter(listed.into_iter().map(|own| (own.manifest.id, own.tools.len()))));
         }
         if json {
-            let Findings { errors, down, withheld, warnings } = &findings;
-            output::json(&json!({"bots": bots, "errors": errors.keys().collect::<Vec<_>>(), "down": down, "withheld": withheld, "warnings": warnings}));
+            let Findings { errors, down, withheld, waiting, warnings } = &findings;
+            output::json(&json!({"bots": bots, "errors": errors.keys().collect::<Vec<_>>(), "down": down, "withheld": withheld, "waiting": waiting, "warnings": warnings}));
         } else {
             for (bot, providers) in bots {
                 let providers: Vec<_> = providers.iter().map(|(id, tools)| format!("{id} ({})", count(*tools, "tool"))).collect();
@@ -48,22 +50,20 @@ pub async fn run(app: &App, json: bool) -> Outcome {
 }
 
 impl Findings {
-    fn of(config: &Config, surveyed: &[Surveyed]) -> Self {
+    fn of(app: &App, config: &Config, surveyed: &[Surveyed]) -> Self {
         let mut found = Self::default();
         for server in surveyed.iter().flat_map(|own| &own.servers) {
             found.errors.extend(server.problems.iter().map(|problem| (problem.to_string(), problem.clone())));
             found.withheld.extend(
                 server.withheld.iter().map(|(tool, why)| (format!("{}/{tool}", server.name), why.clone())),
             );
-            match &server.status {
-                Status::Down(why) => drop(found.down.insert(server.name.clone(), why.clone())),
-                _ if server.lacks_pin => {
-                    found.warnings.insert(format!(
-                        "{} has no snapshot, so its tools can change unreviewed: run `noodle snapshot`",
-                        server.name
-                    ));
-                }
-                _ => {}
+            if let Status::Down(why) = &server.status {
+                found.down.insert(server.name.clone(), why.clone());
+            }
+            found.warnings.extend(server.lacks_pin.clone());
+            for (what, sentence) in server.waiting() {
+                found.warnings.extend((what == server.name).then_some(sentence));
+                found.waiting.insert(what);
             }
         }
         let servers = surveyed.iter().flat_map(|own| &own.servers).filter(|server| server.is_up());
@@ -76,10 +76,17 @@ impl Findings {
                 .into_iter()
                 .map(|problem| (problem.to_string(), problem)),
         );
-        found
-            .warnings
-            .extend(surveyed.iter().flat_map(|own| lint::unmarked_parameters(config, &own.catalog)));
+        // The operator can do nothing about the tools that come with Noodle, which their own tests lint.
+        let is_theirs =
+            |id: &String| app.added.contains(id) || config.connections().any(|(name, _)| name == id);
+        let tools =
+            surveyed.iter().flat_map(|own| own.catalog.tools()).filter(|tool| is_theirs(&tool.manifest().id));
+        let tools = BTreeMap::from_iter(tools.map(|tool| (tool.path(), &**tool)));
+        found.warnings.extend(config.lint_tools(tools.into_values()));
         if found.down.is_empty() {
+            let views: Vec<_> = surveyed.iter().map(|own| (own.bot.as_str(), &own.catalog)).collect();
+            let own_rules = BTreeSet::from_iter(config.rule_names());
+            found.warnings.extend(lint::of_rules(&views, |name| own_rules.contains(name)));
             found.warnings.extend(unused_kinds(config, surveyed));
         }
         found

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use noodle::{Value, json};
-use noodle_broker::{Decision, Explained};
+use noodle_broker::{Decision, Explained, Status};
 use noodle_host::Problem;
 use noodle_policy::{CheckReport, Outcome as Verdict, Source};
 use noodle_schemas::visible;
@@ -34,12 +34,18 @@ impl Explain {
         }
         let arguments: Value = serde_json::from_str(&self.input)
             .map_err(|error| Problem::new(format!("--input is not JSON: {error}")))?;
-        app.with_broker(Purpose::Answer, async |running| {
+        app.with_broker(Purpose::Decide, async |running| {
             let (bot, tool) = (running.bot(self.bot.name())?, format!("{}/{}", self.provider, self.tool));
             let (decision, arguments, checks) = match running.broker.explain(&bot, &tool, arguments).await {
                 Ok(Explained { arguments, explanation }) => (explanation.decision, Some(arguments), explanation.checks),
                 Err(refusal) => (Decision::Deny(refusal), None, Vec::new()),
             };
+            for server in running.host.servers(&bot) {
+                if let Status::Down(why) = &server.status {
+                    output::note(format_args!("noodle: {} is down: {why}", server.name));
+                }
+                server.problems.iter().for_each(|problem| output::note(format_args!("noodle: {problem}")));
+            }
             let (word, status, check, message) = match &decision {
                 Decision::Allow => ("allow", DONE, None, None),
                 Decision::Ask { check, message } => ("ask", WAITING, Some(check), Some(message)),

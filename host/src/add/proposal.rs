@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use noodle_schemas::{Tool, visible};
 use toml_edit::TableLike;
 
-use crate::overlay::lint::{Likeness, Parameter, parameters};
+use noodle_broker::review::lint::{Likeness, Parameter, parameters};
 
 /// The lines to put under a connection's keys, if any parameter looks like a path, a URL or an id.
 pub(super) fn marks(connection: &str, tools: &[Tool]) -> Option<String> {

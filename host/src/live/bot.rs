@@ -1,24 +1,22 @@
 //! One bot while the host runs: its servers, and the profile that is built from them and the file.
 
 mod catalog;
+mod server;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::PathBuf,
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
-use catalog::View;
-use noodle::Tool;
-use noodle_broker::{BotId, Profile, Status, Upstream};
+use noodle_broker::{
+    BotId, Host, Profile, Status, Upstream,
+    record::{Entry, Outcome, Verdict},
+};
+use server::Server;
 
 use super::{APPROVALS_GRANT, ConfigHost, Loaded, ServerReport, ServerSpec, stamp::Stamp};
-use crate::{
-    config::Config,
-    overlay::{Applied, Fits, Terms},
-    pins::Pin,
-};
+use crate::config::Config;
 
 /// How long a server that was down is left alone, unless a call names it.
 const RETRY: Duration = Duration::from_secs(5);
@@ -32,17 +30,6 @@ pub(super) struct LiveBot {
     conversations: Vec<String>,
     warned: BTreeSet<String>,
     is_stale: bool,
-}
-
-struct Server {
-    spec: ServerSpec,
-    upstream: Arc<dyn Upstream>,
-    has_bare_names: bool,
-    last_start: Option<Instant>,
-    pin: (PathBuf, Stamp),
-    secret_files: Vec<(PathBuf, Stamp)>,
-    /// Each tool as it is pinned or, without a pin, as it first was under this configuration.
-    reviewed: Vec<Tool>,
 }
 
 impl LiveBot {
@@ -85,7 +72,7 @@ impl LiveBot {
     /// Whether a pin or a stored secret has changed.
     pub fn files_changed(&mut self) -> bool {
         let mut files =
-            self.servers.values().flat_map(|server| server.secret_files.iter().chain([&server.pin]));
+            self.servers.values().flat_map(|server| server.secret_files.iter().chain([&server.pin_file]));
         let has_changed = files.any(|(path, stamp)| !stamp.vouches_for(&Stamp::of(path)));
         self.is_stale |= has_changed;
         has_changed
@@ -124,7 +111,7 @@ impl LiveBot {
         let config = &loaded.config;
         self.choose_servers(host, id, config);
         let views = self.servers.iter_mut().filter_map(|(name, server)| {
-            Some(server.view(config.terms.get(name)?, host.options.ignore_pins))
+            Some(server.view(config.terms.get(name)?, host.options.ignore_pins, !self.extra.contains(name)))
         });
         let catalog;
         (catalog, self.reports) =
@@ -144,7 +131,7 @@ impl LiveBot {
         profile.grants.extend(super::lending::program_grants(&loaded.catalog));
         profile.catalog = Some(catalog.unwrap_or_else(|| loaded.catalog.clone()));
         self.profile = Arc::new(profile);
-        self.warn(host);
+        self.warn(host, id);
     }
 
     /// Keeps the servers that are granted and unchanged, ends the others, and opens the new ones.
@@ -161,22 +148,7 @@ impl LiveBot {
             let spec = ServerSpec::new(config, name, terms, id);
             let kept =
                 old.get(name).is_some_and(|server| server.spec == spec).then(|| old.remove(name)).flatten();
-            let mut server = kept.unwrap_or_else(|| {
-                let (upstream, path) = (
-                    host.options.connector.open(spec.clone(), host.on_change(id)),
-                    Pin::path(config.layout(), name),
-                );
-                let pin = (path.clone(), Stamp::of(&path));
-                Server {
-                    spec,
-                    upstream,
-                    has_bare_names: false,
-                    last_start: None,
-                    pin,
-                    secret_files: Vec::new(),
-                    reviewed: Vec::new(),
-                }
-            });
+            let mut server = kept.unwrap_or_else(|| Server::open(host, spec, terms));
             server.secret_files =
                 server.spec.secret_files.iter().map(|path| (path.clone(), Stamp::of(path))).collect();
             server.has_bare_names = terms.table().prefix == Some(false);
@@ -187,65 +159,37 @@ impl LiveBot {
         }
     }
 
-    /// Says each new thing once.
-    fn warn(&mut self, host: &ConfigHost) {
-        let warnings = self.reports.iter().flat_map(|report| {
-            let down = if let Status::Down(why) = &report.status {
-                Some(format!("{} is down: {why}", report.name))
-            } else {
-                None
-            };
-            let unreviewed = report.withheld.iter().filter(|(_, why)| why.contains("noodle snapshot"));
-            let unreviewed = unreviewed.map(|(tool, why)| {
-                format!("{}/{} is withheld: {why}", report.name, noodle_schemas::visible(tool))
-            });
-            down.into_iter().chain(report.problems.iter().map(ToString::to_string)).chain(unreviewed)
-        });
-        let warnings: BTreeSet<_> = warnings.collect();
+    /// Says each new thing once, and puts what waits for review on record.
+    fn warn(&mut self, host: &ConfigHost, id: &BotId) {
+        let mut warnings = BTreeSet::new();
+        for report in &self.reports {
+            if let Status::Down(why) = &report.status {
+                warnings.insert(format!("{} is down: {why}", report.name));
+            }
+            warnings.extend(report.problems.iter().map(ToString::to_string).chain(report.lacks_pin.clone()));
+            for (what, warning) in report.waiting() {
+                if let Some(recorder) = host.recorder().filter(|_| !self.warned.contains(&warning)) {
+                    recorder.end(None, waiting_for_review(id, what));
+                }
+                warnings.insert(warning);
+            }
+        }
         warnings.difference(&self.warned).for_each(|warning| (host.options.warn)(warning));
         self.warned = warnings;
     }
 }
 
-impl Server {
-    /// The server as it is now, under the terms and the pin.
-    fn view<'a>(&mut self, terms: &'a Terms, ignore_pins: bool) -> View<'a> {
-        let (status, listed, mut manifest) =
-            (self.upstream.status(), self.upstream.tools(), self.upstream.manifest());
-        self.pin.1 = Stamp::of(&self.pin.0);
-        let wants_pin = terms.table().pin != Some(false) && !ignore_pins;
-        let read = if wants_pin { Pin::read(&self.pin.0) } else { Ok(None) };
-        let pin = read.as_ref().ok().and_then(Option::as_ref);
-        if let Some(pin) = pin {
-            self.reviewed.clone_from(&pin.tools);
-        }
-        let known: BTreeSet<_> = self.reviewed.iter().map(|tool| tool.name.clone()).collect();
-        self.reviewed.extend(listed.iter().filter(|tool| !known.contains(&tool.name)).cloned());
-
-        let (mut fits, is_up) = (Fits::default(), status == Status::Listed);
-        let has_changed = is_up && self.reviewed != listed;
-        let before = has_changed.then(|| terms.apply(self.reviewed.clone(), &mut fits));
-        let mut now = if is_up { terms.apply(listed.clone(), &mut fits) } else { Applied::default() };
-        for tool in &listed {
-            let unreadable = read.is_err().then(|| "its snapshot cannot be read".into());
-            if let Some(objection) = unreadable.or_else(|| pin?.objection(tool)) {
-                now.withhold(&tool.name, objection);
-            }
-        }
-        now.problems.extend(read.as_ref().err().cloned());
-        let instructions = manifest.instructions.clone();
-        if let Some(pin) = pin {
-            manifest.instructions.clone_from(&pin.instructions);
-        }
-        let report = ServerReport {
-            name: self.spec.name.clone(),
-            status,
-            listed,
-            instructions,
-            withheld: BTreeMap::new(),
-            problems: Vec::new(),
-            lacks_pin: wants_pin && matches!(read, Ok(None)),
-        };
-        View { terms, upstream: self.upstream.clone(), manifest, now, before, report }
+fn waiting_for_review(bot: &BotId, tool: String) -> Entry {
+    Entry {
+        time: SystemTime::now(),
+        bot: bot.clone(),
+        tool,
+        resources: Vec::new(),
+        decision: Verdict::Deny,
+        check: Some("its pin: it waits for review".into()),
+        outcome: Outcome::Refused,
+        code: None,
+        duration: Duration::ZERO,
+        arguments: None,
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use noodle_host::overlay::{Fits, Terms, lint, presets};
+use noodle_broker::review::lint;
+use noodle_host::overlay::{Fits, Terms, presets};
 use noodle_schemas::Tool;
 use serde_json::{Value, json};
 

@@ -6,14 +6,14 @@
 use std::sync::Arc;
 
 use noodle::{Manifest, Provider};
-use noodle_broker::{Catalog, ToolPattern, Upstream};
+use noodle_broker::{Catalog, ToolPattern, Upstream, review::lint};
 use noodle_policy::{Origin, Source};
 
 use crate::{
     Problem, ServerReport,
     config::{Config, RuleSet},
     live::server::Overlaid,
-    overlay::{Applied, Terms, lint},
+    overlay::{Applied, Terms},
 };
 
 /// One server, while a catalog is built.
