@@ -6,11 +6,14 @@ use std::io::IsTerminal;
 
 use noodle_broker::{
     Status,
-    review::{Report, Style},
+    review::{Report, Snapshot, Style},
 };
 use noodle_host::{
-    Problems,
-    review::{self, Servers, Taken, Unreviewed, stored::Update},
+    Problem, Problems,
+    review::{
+        self, Servers, Taken, Unreviewed,
+        stored::{self, Update},
+    },
 };
 
 use crate::{
@@ -96,6 +99,21 @@ pub async fn now(app: &App, offline: bool) -> Result<Result<(Taken, bool), u8>, 
         is_whole = false;
     }
     Ok(Ok((config.snapshot(&app.providers, servers)?, is_whole)))
+}
+
+/// A snapshot as it would be read back from its files.
+pub fn as_stored(snapshot: &Snapshot) -> Result<Snapshot, Problem> {
+    Snapshot::read(&snapshot.files()).map_err(stored::problem)
+}
+
+/// What things as they are now are held against: the stored snapshot or, if that is only pins, those under the
+/// configuration of now.
+pub fn baseline(app: &App, stored: Snapshot) -> Result<Snapshot, Failure> {
+    if stored.setup.is_some() {
+        return Ok(stored);
+    }
+    let config = app.config()?;
+    Ok(as_stored(&config.snapshot(&app.providers, config.with_pins(Servers::new())?)?.snapshot)?)
 }
 
 /// Colours, if standard output is a terminal that wants them.

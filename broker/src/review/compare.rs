@@ -127,7 +127,7 @@ impl<'s> Comparison<'s> {
         };
         let (provider, name) = (&tool.manifest().id, &tool.declared().name);
         let before = self.old.tool(provider, name).map(CatalogTool::policy);
-        let permitted = |mark: &_| self.new.permitted(bot, mark).or_else(|| self.old.permitted(bot, mark));
+        let permitted = |mark: &_| self.new.permitted(self.old, bot, mark);
         lead.calls(before, tool.version(), bot, &permitted).find_map(|arguments| {
             let run = |side: &Side<'_>, explain| side.decide(bot, tool, &arguments, explain);
             let now = Some(reach(&run(self.new, false)?.decision)).filter(|now| *now > 0)?;

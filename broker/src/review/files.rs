@@ -114,6 +114,11 @@ impl ProviderRecord {
     /// The name of the file that holds a provider's manifest and tools. For a connection, it is the pin.
     pub const TOOLS_FILE: &str = TOOLS[0];
 
+    /// Each name that one of its files may have.
+    pub fn file_names() -> impl Iterator<Item = &'static str> {
+        OF_A_PROVIDER.into_iter().flatten()
+    }
+
     /// A connection, as its server lists it.
     pub fn of_server(name: &str, instructions: &str, mut tools: Vec<Tool>) -> Self {
         let manifest = Manifest {
@@ -209,7 +214,7 @@ impl Snapshot {
     pub fn has_file(path: &str) -> bool {
         match path.split_once('/') {
             Some((id, name)) => {
-                id.parse::<ProviderId>().is_ok() && OF_A_PROVIDER.as_flattened().contains(&name)
+                id.parse::<ProviderId>().is_ok() && ProviderRecord::file_names().any(|own| own == name)
             }
             None => {
                 let bot = path.strip_prefix("bot.").and_then(|rest| rest.strip_suffix(".json"));

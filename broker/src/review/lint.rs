@@ -124,9 +124,7 @@ fn left_out(catalog: &Catalog, is_own: impl Fn(&str) -> bool) -> Vec<String> {
         let siblings = few(catalog.tools().iter().filter(|tool| is_sibling(tool)).map(|tool| tool.path()));
         let read = few(read.iter().map(|own| format!("`{own}`")));
         (!siblings.is_empty()).then(|| {
-            format!(
-                "the rule {rule:?} reads {read} but leaves out {siblings}, with the same: add to its `tools`"
-            )
+            format!("the rule {rule:?} reads {read}, which {siblings} also has: add that to its `tools`")
         })
     });
     warnings.collect()

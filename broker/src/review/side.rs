@@ -138,11 +138,20 @@ impl<'s> Side<'s> {
         }
     }
 
-    /// Something that a bot may name at a mark.
-    pub fn permitted(&self, bot: &str, mark: &Mark) -> Option<String> {
-        let assigned = |kind: &str| match self.snapshot.setup {
-            Some(_) => Some(self.record(bot)?.assigned.get(kind)?.first()?.replace('*', "example")),
-            None => Some(ASSIGNED.to_owned()),
+    /// Something that a bot may name at a mark: on the other side too, if there is such a thing.
+    pub fn permitted(&self, other: &Self, bot: &str, mark: &Mark) -> Option<String> {
+        let assigned = |kind: &str| {
+            let ids = [self, other].into_iter().filter_map(|side| side.record(bot)?.assigned.get(kind));
+            let mut ids = ids.flat_map(|ids| ids.iter().take(16)).map(|id| id.replace('*', "example"));
+            let is_shared = |id: &String| {
+                let sets =
+                    [self, other].map(|side| side.profile(bot).and_then(|own| own.assignments.get(kind)));
+                sets.iter().all(|ids| ids.is_some_and(|ids| ids.contains(id)))
+            };
+            match self.snapshot.setup {
+                Some(_) => ids.clone().find(is_shared).or_else(|| ids.next()),
+                None => Some(ASSIGNED.to_owned()),
+            }
         };
         match mark {
             Mark::Resource { kind } => assigned(kind),

@@ -58,7 +58,7 @@ impl Random {
         let mut world = World(json!({"connection": is_connection, "tools": {}, "bots": {}}));
         for tool in TOOLS {
             let mut names = self.some(&PARAMETERS, 6);
-            names.extend(["n", "mode"]);
+            names.extend(["n", "mode", "repo", "branch"]);
             let properties: Value = names.iter().map(|name| (*name, self.parameter(name))).collect();
             let required: Vec<_> =
                 PARAMETERS.into_iter().filter(|own| names.contains(own) && self.one_in(4)).collect();
@@ -71,9 +71,8 @@ impl Random {
             world = world
                 .with(&json!({"bots": {bot: {"workspace": "..", "grants": ["p"], "assigned": assigned}}}));
         }
-        let edits =
-            [Edit::NewRule, Edit::NewRule, Edit::NewRule, Edit::Mark, Edit::Mark, Edit::Bot, Edit::Schema];
-        for edit in self.some(&edits, edits.len()) {
+        let rules = self.some(&[Edit::NewRule; 5], 5);
+        for edit in [&[Edit::Mark; 4][..], &rules, &self.some(&[Edit::Bot, Edit::Schema], 2)].concat() {
             world = Some(self.edit(&world, edit)).filter(|own| own.catalog().is_some()).unwrap_or(world);
         }
         world
@@ -88,7 +87,7 @@ impl Random {
         let variant = |tag: &str, key: &str, schema: Value| json!({"type": "object", "properties": {"kind": {"const": tag}, key: schema}, "required": ["kind", key]});
         match name {
             "n" => {
-                json!({"type": "integer", "maximum": self.maybe(json!(8)), "default": self.maybe(json!(5))})
+                json!({"type": "integer", "minimum": self.maybe(json!(2)), "maximum": self.maybe(json!(6)), "default": self.maybe(json!(5))})
             }
             "ratio" => {
                 json!({"type": self.pick(&[json!("number"), json!(["number", "null"]), json!(["integer", "string"])])})

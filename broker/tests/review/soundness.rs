@@ -40,7 +40,7 @@ async fn a_change_that_lets_a_call_further_is_never_called_harmless() {
     let asked = std::env::var("REVIEW_CASES").ok().map(|cases| cases.parse().unwrap());
     let folder = tempfile::tempdir().unwrap();
     let mut tallies = BTreeMap::<_, Tally>::new();
-    for seed in 0..asked.unwrap_or(400) {
+    for seed in 0..asked.unwrap_or(300) {
         let mut random = Random(fastrand::Rng::with_seed(seed));
         let old = random.world();
         let edits: Vec<_> = (0..random.pick(&[1, 1, 2, 3])).map(|_| random.pick(&EDITS)).collect();

@@ -9,7 +9,7 @@ use crate::{
     app::App,
     failure::{self, DONE, Failure, Outcome, REFUSED},
     output,
-    review::{now, sources, terminal_style},
+    review::{as_stored, baseline, now, sources, terminal_style},
 };
 
 #[derive(clap::Args)]
@@ -45,17 +45,26 @@ impl Diff {
             }
         };
         let at_home = || sources::parse(&stored::read(&home)?, home.display());
-        let old = self.old.as_ref().map_or_else(at_home, |word| sources::load(word, &home))?;
+        let old = match (&self.old, &app) {
+            (Some(word), _) => sources::load(word, &home)?,
+            (None, None) => at_home()?,
+            (None, Some(app)) => {
+                let stored = at_home()?;
+                if stored.setup.is_none() {
+                    output::note(
+                        "The configuration has no snapshot yet, so only servers are compared with their pins.",
+                    );
+                }
+                baseline(app, stored)?
+            }
+        };
         let (new, is_whole) = match (&self.new, &app) {
             (Some(word), _) => (sources::load(word, &home)?, true),
             (None, None) => (at_home()?, true),
             (None, Some(app)) => match now(app, self.old.is_some()).await? {
                 Ok((taken, is_whole)) => {
                     taken.problems.iter().for_each(|problem| failure::show("error", problem));
-                    (
-                        Snapshot::read(&taken.snapshot.files()).map_err(stored::problem)?,
-                        is_whole && taken.problems.is_empty(),
-                    )
+                    (as_stored(&taken.snapshot)?, is_whole && taken.problems.is_empty())
                 }
                 Err(status) => return Ok(status),
             },

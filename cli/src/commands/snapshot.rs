@@ -8,9 +8,9 @@ use noodle_host::{Problems, review::stored::Update};
 
 use crate::{
     app::App,
-    failure::{DONE, Outcome, REFUSED},
+    failure::{DONE, Failure, Outcome, REFUSED},
     output::{self, line},
-    review::{now, terminal_style},
+    review::{as_stored, baseline, now, terminal_style},
 };
 
 #[derive(clap::Args)]
@@ -38,9 +38,9 @@ impl Snapshot {
         }
         let update = Update::new(&folder, &taken.snapshot, None)?;
         let paths: Vec<_> = update.paths().collect();
-        let report = (!paths.is_empty() && !update.stored.is_empty())
-            .then(|| changes(&update, &taken.snapshot))
-            .flatten();
+        let is_first = update.stored.is_empty();
+        let report =
+            if paths.is_empty() || is_first { None } else { changes(app, &update, &taken.snapshot)? };
         if !self.check {
             update.apply()?;
         }
@@ -69,16 +69,17 @@ impl Snapshot {
 }
 
 /// Any file but a pin can be made again, so damage to one is only told.
-fn changes(update: &Update, snapshot: &review::Snapshot) -> Option<Report> {
-    match review::Snapshot::read(&update.stored)
-        .and_then(|old| Ok((old, review::Snapshot::read(&snapshot.files())?)))
-    {
-        Ok((old, new)) => Some(review::diff(&old, &new)),
+fn changes(app: &App, update: &Update, now: &review::Snapshot) -> Result<Option<Report>, Failure> {
+    match review::Snapshot::read(&update.stored) {
+        Ok(stored) => {
+            let report = review::diff(&baseline(app, stored)?, &as_stored(now)?);
+            Ok(Some(report).filter(|report| report.verdict.is_some()))
+        }
         Err(damage) => {
             output::note(format_args!(
-                "What changed cannot be shown, since the stored snapshot is damaged: {damage}"
+                "What changed cannot be shown, since the snapshot is damaged: {damage}"
             ));
-            None
+            Ok(None)
         }
     }
 }

@@ -15,7 +15,10 @@ const PLACES: [&str; 3] = [".noodle/snapshots", "snapshots", ""];
 /// `home` is where the snapshots are in a revision that does not say. A source with none gives an empty snapshot.
 pub fn load(word: &str, home: &Path) -> Result<Snapshot, Problem> {
     let files = match Path::new(word) {
-        folder if folder.is_dir() => first_found(|place| stored::read(&folder.join(place)))?,
+        folder if folder.is_dir() => match first_found(|place| stored::read(&folder.join(place)))? {
+            none if none.is_empty() => stored::read_provider(folder)?,
+            files => files,
+        },
         _ => in_revision(word, home)?,
     };
     parse(&files, word)

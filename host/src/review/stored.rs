@@ -50,6 +50,25 @@ pub fn read(folder: &Path) -> Result<Files, Problem> {
     paths.map(|path| text(&folder.join(&path)).map(|text| (path, text))).collect()
 }
 
+/// The files of the one provider whose folder this is, if it is one.
+///
+/// # Errors
+/// When one cannot be read.
+pub fn read_provider(folder: &Path) -> Result<Files, Problem> {
+    let names = ProviderRecord::file_names().filter(|name| folder.join(name).exists());
+    let own = names.map(|name| Ok((name, text(&folder.join(name))?))).collect::<Result<Vec<_>, Problem>>()?;
+    // A copy of the folder may have any name.
+    let named = |(_, text): &(_, String)| {
+        let file: serde_json::Value = serde_json::from_str(text.get(text.find('{')?..)?).ok()?;
+        Some(file.pointer("/manifest/id")?.as_str()?.to_owned())
+    };
+    let id = own
+        .iter()
+        .find_map(named)
+        .unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into());
+    Ok(own.into_iter().map(|(name, text)| (format!("{id}/{name}"), text)).collect())
+}
+
 /// What it takes to bring a folder up to date.
 #[derive(Debug)]
 pub struct Update {

@@ -188,7 +188,8 @@ impl<'p> Question<'p> {
         };
         goals.into_iter().chain([(ERROR, Level::Passes)]).find_map(|(outcome, level)| {
             let successor = self.checks.iter().find(|(own, _)| succeeds(own, old)).map(|(_, own)| own);
-            let is_clear = outcome != ERROR && successor.is_none_or(|own| self.is_comparable(formula, own));
+            // Whether a check that is gone could ever have failed is not known.
+            let is_clear = successor.map_or(outcome != ERROR, |own| self.is_comparable(formula, own));
             let (verdict, mut variants) =
                 self.judge(self.ask(&[(formula, outcome)], level, old), is_clear)?;
             if let Subject::Mark { mark, parts } = &old.subject {

@@ -122,6 +122,7 @@ fn a_question_fails_the_call_of_a_client_that_takes_none() {
 #[test]
 fn word_of_new_tools_reaches_the_client() {
     for mut route in Route::each() {
+        route.project.configure("pin = false");
         assert_eq!(tools_of(&mut route.client, "s").len(), 9);
         route.server.list(&[tool("announce", json!({})), tool("new", json!({}))]);
         route.client.call("s__announce", json!({}));

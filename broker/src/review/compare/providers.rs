@@ -1,5 +1,7 @@
 //! Providers: which there are, their manifests, and their confinement.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use noodle_policy::diff::{Finding, Lead, Verdict, compare_settings, few};
 use noodle_schemas::{Activation, Manifest, Object, each_schema};
 use serde_json::{Value, json};
@@ -74,14 +76,7 @@ impl<'s> Comparison<'s> {
         // Format 1 has the operator's marks and rules only in the checks.
         let has_all =
             |own: &ProviderRecord| own.has_manifest && (own.terms.is_some() || !own.is_connection());
-        let lines = |text: &'_ String| {
-            let mut lines: Vec<_> = text.lines().filter(|line| !line.is_empty()).map(str::to_owned).collect();
-            lines.sort();
-            lines
-        };
-        let differing = |old: &'_ Option<String>, new: &'_ Option<String>| {
-            old.clone().zip(new.clone()).filter(|(old, new)| old != new && lines(old) != lines(new))
-        };
+        let differing = |old: &Option<String>, new: &Option<String>| own_lines(old.as_ref()?, new.as_ref()?);
         let id = &new.manifest.id;
         // A host's rules show in the checks of every provider, and only its own snapshots record them.
         let may_have_rules =
@@ -100,6 +95,24 @@ impl<'s> Comparison<'s> {
             );
         }
     }
+}
+
+/// The lines that one text has more often than the other, each once. `None` if they differ only in their order.
+fn own_lines(old: &str, new: &str) -> Option<(String, String)> {
+    let mut surplus = BTreeMap::<_, isize>::new();
+    for (text, step) in [(old, -1), (new, 1)] {
+        // A check counts with the tool that it is under.
+        let mut tool = "";
+        for line in text.lines().filter(|line| !line.is_empty()) {
+            tool = if line.starts_with(' ') { tool } else { line };
+            *surplus.entry((line.trim(), tool)).or_default() += step;
+        }
+    }
+    let [old, new] = [-1, 1].map(|sign| {
+        let lines = surplus.iter().filter(|(_, count)| count.signum() == sign).map(|((line, _), _)| *line);
+        Vec::from_iter(BTreeSet::from_iter(lines)).join("\n")
+    });
+    (!old.is_empty() || !new.is_empty()).then_some((old, new))
 }
 
 /// What is not compared apart, and the descriptions in its schemas of settings.
