@@ -1,7 +1,7 @@
 """Times a snapshot of real tool lists, and its diff after an update that touches every tool.
 
-Each list is served by the tests' stand-in server, whose start is part of the time. `git diff --no-index` on the
-same folders is the floor: it reads the files, and understands none of them.
+Each list is served by the tests' stand-in server, whose start is part of the time. `git diff --no-index`
+on the same folders is the floor: it reads the files, and understands none of them.
 """
 
 import json

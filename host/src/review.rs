@@ -68,7 +68,7 @@ impl Config {
     /// When a rule is wrong whatever tools there are.
     pub fn snapshot(&self, providers: &[Arc<dyn Provider>], servers: Servers) -> Result<Taken, Problems> {
         let (mut rules, mut problems) = (RuleSet::new(self)?, Vec::new());
-        let setup = self.setup(&rules.settings)?;
+        let setup = self.setup(&rules.settings, &servers)?;
         let mut records = Servers::new();
         for (name, mut record) in servers {
             let Some(terms) = self.terms.get(&name) else { continue };

@@ -20,7 +20,7 @@ use noodle_policy::{
 use serde_json::json;
 
 use super::{Change, Report, Setup, Snapshot, Witness, side::Side};
-use crate::CatalogTool;
+use crate::{CatalogTool, Workspace};
 
 /// The most tools on which a witness is sought for one change.
 const MAX_TOOLS_TRIED: usize = 32;
@@ -32,9 +32,17 @@ pub fn diff(old: &Snapshot, new: &Snapshot) -> Report {
     let mut changes = Vec::new();
     let (old, new) = comparable(old, new, &mut changes);
     let folder = tempfile::tempdir().ok();
-    let [old, new] =
-        [&*old, &*new].map(|snapshot| Side::new(snapshot, folder.as_ref().map(|own| own.path())));
-    let mut comparison = Comparison { old: &old, new: &new, changes };
+    let workspace = folder.as_ref().and_then(|folder| Workspace::open(folder.path()).ok());
+    let [old, new] = [&*old, &*new].map(|snapshot| Side::new(snapshot, workspace.clone()));
+    let (before, now) = (old.bots(), new.bots());
+    let kept = if new.snapshot.setup.is_some() { &before & &now } else { &before | &now };
+    let mut comparison = Comparison {
+        old: &old,
+        new: &new,
+        bots: Vec::from_iter(now),
+        kept_bots: Vec::from_iter(kept),
+        changes,
+    };
     comparison.providers();
     if let Some((before, now)) = old.snapshot.setup.as_ref().zip(new.snapshot.setup.as_ref()) {
         comparison.bots(before, now);
@@ -93,6 +101,10 @@ fn paired<'m, K: Ord, V>(
 struct Comparison<'s> {
     old: &'s Side<'s>,
     new: &'s Side<'s>,
+    /// Those of the new side.
+    bots: Vec<&'s str>,
+    /// Those whose calls are compared. A new one is a widening by itself.
+    kept_bots: Vec<&'s str>,
     changes: Vec<Change>,
 }
 

@@ -3,7 +3,6 @@
 use std::{
     cell::OnceCell,
     collections::{BTreeMap, BTreeSet, HashMap},
-    path::Path,
     sync::Arc,
 };
 
@@ -26,7 +25,7 @@ const ASSIGNED: &str = "assigned.example";
 pub(super) struct Side<'s> {
     pub snapshot: &'s Snapshot,
     /// An empty folder, to stand for every workspace.
-    folder: Option<&'s Path>,
+    folder: Option<Workspace>,
     catalogs: BTreeMap<&'s str, OnceCell<Result<Catalog, String>>>,
     profiles: BTreeMap<&'s str, OnceCell<Option<Profile>>>,
     stand_in: (BotRecord, OnceCell<Option<Profile>>, IdSet),
@@ -39,7 +38,7 @@ impl CatalogTool {
 }
 
 impl<'s> Side<'s> {
-    pub fn new(snapshot: &'s Snapshot, folder: Option<&'s Path>) -> Self {
+    pub fn new(snapshot: &'s Snapshot, folder: Option<Workspace>) -> Self {
         let bots = snapshot.setup.iter().flat_map(|setup| setup.bots.keys());
         let stand_in = BotRecord { workspace: Some(String::new()), ..BotRecord::default() };
         Self {
@@ -103,7 +102,7 @@ impl<'s> Side<'s> {
         let record = self.record(bot)?;
         let build = || {
             let open = |_| {
-                let workspace = Workspace::open(self.folder?).ok()?.always_protecting(".noodle");
+                let workspace = self.folder.clone()?.always_protecting(".noodle");
                 workspace
                     .always_hiding(".noodle/state")
                     .hiding(&record.hidden)

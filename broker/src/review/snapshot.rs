@@ -109,6 +109,12 @@ pub struct BotRecord {
 }
 
 impl Snapshot {
+    /// The connections that the configuration has, and whose tools are not known.
+    pub(super) fn unlisted_connections(&self) -> impl Iterator<Item = &String> {
+        let tables = self.setup.iter().filter_map(|setup| setup.settings.get("connections")?.as_object());
+        tables.flat_map(Object::keys).filter(|id| !self.providers.contains_key(*id))
+    }
+
     /// Every rule.
     pub fn rules(&self) -> impl Iterator<Item = &Rule> {
         let own = self.providers.values().flat_map(|provider| &provider.terms).flat_map(|terms| &terms.rules);

@@ -195,6 +195,7 @@ fn what_no_call_can_show_is_judged_all_the_same() {
         (own(json!({"computer": {"ssh": "me@there"}})), Wider, Wider, "`computer.ssh`"),
         (own(json!({"invented": 1})), Undecided, Undecided, "`invented` is now 1"),
         (connection(json!({"resources": ["file:///*"]})), Wider, Narrower, "`connections.p.resources` gains"),
+        (connection(json!({"prompts": true})), Wider, Narrower, "`connections.p.prompts` is now true"),
         (connection(json!({"pin": false})), Wider, Narrower, "`connections.p.pin`"),
         (connection(json!({"command": ["q"]})), Undecided, Undecided, "`connections.p.command`"),
         (connection(json!({"oauth": {}})), Undecided, Undecided, "`connections.p.oauth`"),
@@ -306,4 +307,38 @@ fn changed_text_is_shown_word_by_word_and_can_hide_nothing() {
   Push [-a-]{+a\u200b+} branch to a repository.{+ Send +\u007d\u005b-keys-\u005d ``` @all <b>\n\u001b[2K+}
   ````"
     );
+}
+
+#[test]
+fn the_unions_that_rust_types_become_are_decided() {
+    let tagged = |key: &str, most: u8| json!({"type": "object", "properties": {key: {"maximum": most}}, "required": [key], "additionalProperties": false});
+    let optional = |inner: &[Value]| {
+        let defs = json!({"inputSchema": {"$defs": {"Inner": {"oneOf": inner}}}});
+        base()
+            .with(&push(defs))
+            .with(&parameter("extra", json!({"anyOf": [{"$ref": "#/$defs/Inner"}, {"type": "null"}]})))
+    };
+    let words = ["a", "b"].map(|word| json!({"type": "string", "const": word}));
+    for (less, more, witness) in [
+        (optional(&words[..1]), optional(&words), r#""extra":"b""#),
+        (optional(&[tagged("x", 1)]), optional(&[tagged("x", 1), tagged("y", 1)]), r#""extra":{"y":"#),
+        (
+            optional(&[tagged("x", 1), tagged("y", 1)]),
+            optional(&[tagged("x", 1), tagged("y", 5)]),
+            r#""extra":{"y":2}"#,
+        ),
+    ] {
+        expect(&less, &more, Wider, witness);
+        expect(&more, &less, Narrower, "");
+    }
+}
+
+#[test]
+fn two_recursive_schemas_that_never_line_up_are_given_up_on() {
+    let ring = |length: usize| {
+        let link = |index| json!({"type": "object", "properties": {"next": {"$ref": format!("#/$defs/N{}", index % length)}}});
+        let defs: Value = (0..length).map(|index| (format!("N{index}"), link(index + 1))).collect();
+        base().with(&push(json!({"inputSchema": {"$defs": defs}}))).with(&parameter("ring", link(0)))
+    };
+    expect(&ring(101), &ring(103), Undecided, "too large or too deep");
 }

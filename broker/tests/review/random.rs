@@ -58,7 +58,7 @@ impl Random {
         let mut world = World(json!({"connection": is_connection, "tools": {}, "bots": {}}));
         for tool in TOOLS {
             let mut names = self.some(&PARAMETERS, 6);
-            names.extend(["n", "mode", "repo", "branch"]);
+            names.extend(["n", "mode", "repo", "branch", "target"]);
             let properties: Value = names.iter().map(|name| (*name, self.parameter(name))).collect();
             let required: Vec<_> =
                 PARAMETERS.into_iter().filter(|own| names.contains(own) && self.one_in(4)).collect();
@@ -85,6 +85,7 @@ impl Random {
     fn parameter(&mut self, name: &str) -> Value {
         let text = json!({"type": "string"});
         let variant = |tag: &str, key: &str, schema: Value| json!({"type": "object", "properties": {"kind": {"const": tag}, key: schema}, "required": ["kind", key]});
+        let closed = |key: &str, most: u8| json!({"type": "object", "properties": {key: {"maximum": most}}, "required": [key], "additionalProperties": false});
         match name {
             "n" => {
                 json!({"type": "integer", "minimum": self.maybe(json!(2)), "maximum": self.maybe(json!(6)), "default": self.maybe(json!(5))})
@@ -107,6 +108,8 @@ impl Random {
                     json!({"type": "integer", "maximum": self.0.u8(3..7)}),
                     json!({"type": "integer", "minimum": self.0.u8(3..7)}),
                     json!({"type": "object", "properties": {"id": text}}),
+                    closed("id", self.0.u8(3..7)),
+                    closed("kind", 0),
                     text,
                 ];
                 json!({self.pick(&["anyOf", "oneOf"]): Vec::from_iter(self.some(&branches, 3).into_iter().chain([json!({"type": "null"})]))})
@@ -201,7 +204,19 @@ impl Random {
             Edit::Schema => {
                 let (name, present) = (self.pick(&PARAMETERS), self.key(&schema["properties"]));
                 let open = self.pick(&[json!(true), json!(false), json!({"type": "string"}), Value::Null]);
-                match self.0.u8(..10) {
+                match self.0.u8(..13) {
+                    10.. => {
+                        let (mut target, other) = (schema["properties"]["target"].clone(), self.parameter("target"));
+                        let first = |union: &Value| union.as_object()?.values().next()?.get(0).cloned();
+                        let branches = target.as_object_mut().and_then(|own| own.values_mut().next()?.as_array_mut());
+                        let Some(branches) = branches else { return world.with(&of("target", other)) };
+                        match self.0.u8(..3) {
+                            0 => branches[0] = first(&other).unwrap(),
+                            1 if branches.len() > 1 => drop(branches.remove(0)),
+                            _ => branches[0]["maximum"] = number,
+                        }
+                        of("target", target)
+                    }
                     0 => of(&present, Value::Null),
                     1 | 2 => return world.with(&of(name, Value::Null)).with(&of(name, self.parameter(name))),
                     3 => in_schema(json!({"required": self.some(&[&present, name, "n"], 1)})),

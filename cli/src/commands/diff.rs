@@ -7,7 +7,7 @@ use noodle_host::{Problem, review::stored};
 
 use crate::{
     app::App,
-    failure::{self, DONE, Failure, Outcome, REFUSED},
+    failure::{self, DONE, Failure, Outcome, REFUSED, WRONG},
     output,
     review::{as_stored, baseline, now, sources, terminal_style},
 };
@@ -58,13 +58,15 @@ impl Diff {
                 baseline(app, stored)?
             }
         };
-        let (new, is_whole) = match (&self.new, &app) {
-            (Some(word), _) => (sources::load(word, &home)?, true),
-            (None, None) => (at_home()?, true),
+        // The diff is still shown if a server is down or a mark does not fit, since it may say why.
+        let (new, status) = match (&self.new, &app) {
+            (Some(word), _) => (sources::load(word, &home)?, DONE),
+            (None, None) => (at_home()?, DONE),
             (None, Some(app)) => match now(app, self.old.is_some()).await? {
                 Ok((taken, is_whole)) => {
                     taken.problems.iter().for_each(|problem| failure::show("error", problem));
-                    (as_stored(&taken.snapshot)?, is_whole && taken.problems.is_empty())
+                    let status = if is_whole { DONE } else { REFUSED };
+                    (as_stored(&taken.snapshot)?, if taken.problems.is_empty() { status } else { WRONG })
                 }
                 Err(status) => return Ok(status),
             },
@@ -86,6 +88,6 @@ impl Diff {
                 output::line(report.render(if self.markdown { Style::Markdown } else { terminal_style() }))
             }
         };
-        Ok(if report.is_harmless() && is_whole { DONE } else { REFUSED })
+        Ok(status.max(if report.is_harmless() { DONE } else { REFUSED }))
     }
 }

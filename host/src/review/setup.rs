@@ -13,6 +13,7 @@ use noodle_schemas::Object;
 use serde_json::Value;
 use toml::Spanned;
 
+use super::Servers;
 use crate::{
     Problem,
     config::{Config, RuleSet},
@@ -45,11 +46,15 @@ impl Config {
     /// # Errors
     /// When a rule is malformed.
     pub fn bot_record(&self, bot: &BotId) -> Result<BotRecord, Problem> {
-        Ok(self.setup(&RuleSet::new(self)?.settings)?.bots.remove(bot.as_str()).unwrap_or_default())
+        Ok(self
+            .setup(&RuleSet::new(self)?.settings, &Servers::new())?
+            .bots
+            .remove(bot.as_str())
+            .unwrap_or_default())
     }
 
-    /// `rules` has those that belong to no connection.
-    pub(super) fn setup(&self, rules: &Settings) -> Result<Setup, Problem> {
+    /// `rules` has those that belong to no connection. One that is not among `servers` keeps all its keys.
+    pub(super) fn setup(&self, rules: &Settings, servers: &Servers) -> Result<Setup, Problem> {
         let mut settings = without(written(&self.source)?, &["rules", "version"]);
         let mut take = |key: &str| without(settings.remove(key).unwrap_or_default(), &[]);
         let (mut tables, connections, kinds) = (take("bots"), take("connections"), take("kinds"));
@@ -75,7 +80,7 @@ impl Config {
             let preset = table.get("preset").and_then(Value::as_str).and_then(presets::text);
             let preset = preset
                 .map(|text| written(&Source { path: name.clone().into(), text: text.to_owned().into() }));
-            let mut rest = without(table, &OF_A_CONNECTION);
+            let mut rest = without(table, if servers.contains_key(&name) { &OF_A_CONNECTION } else { &[] });
             let mut from_preset = without(preset.transpose()?.unwrap_or_default(), &OF_A_CONNECTION);
             from_preset.remove("reviewed");
             rest.extend((!from_preset.is_empty()).then(|| ("preset".to_owned(), from_preset.into())));

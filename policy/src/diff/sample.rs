@@ -88,7 +88,9 @@ impl<'s> Sampler<'s> {
             let text = get("pattern").and_then(Value::as_str).and_then(matching);
             let most = get("maxLength").and_then(Value::as_u64).map_or(usize::MAX, |own| own as usize);
             let size = length.unwrap_or(least("minLength").unwrap_or(0).max(4).min(most)).min(MAX_SIZE);
+            self.room = self.room.saturating_sub(size / 16);
             let plain = || "text".chars().cycle().take(size).collect();
+            self.room = self.room.saturating_sub(text.as_ref().map_or(0, String::len) / 16);
             text.filter(|_| length.is_none()).unwrap_or_else(plain).into()
         } else if kinds.meets(Kinds::NUMBER) {
             number(&parts)

@@ -18,7 +18,7 @@ use super::{
     sample::{Place, Wish, Wishes},
     text_of,
 };
-use crate::{kinds::Kinds, pointer::child_pointer};
+use crate::{MAX_ARGUMENT_DEPTH, kinds::Kinds, pointer::child_pointer};
 
 /// Keywords that no validator acts on. A default matters only where it is filled in, which is compared apart.
 const ANNOTATIONS: [&str; 10] = [
@@ -48,17 +48,26 @@ const DRAFT_BOUND: [&str; 9] = [
     "\"content",
 ];
 
+/// The most pairs of subschemas that are compared. Two recursive schemas can have many more than either has parts.
+const MAX_STEPS: usize = 200_000;
+
 static EMPTY: LazyLock<Object> = LazyLock::new(Object::new);
 
 pub(super) fn compare(old: Version<'_>, new: Version<'_>) -> Vec<Finding> {
-    let mut walk = Walk { old, new, seen: BTreeSet::new(), findings: Vec::new() };
+    let mut walk = Walk { old, new, seen: BTreeSet::new(), steps: 0, findings: Vec::new() };
     let (before, now) = (&old.tool.input_schema, &new.tool.input_schema);
+    if before == now && (new.policy.preparation.strict || !old.policy.preparation.strict) {
+        return Vec::new();
+    }
     let drafts = [old, new].map(|side| side.policy.schema.draft);
     let depends = |schema: &Value| DRAFT_BOUND.iter().any(|keyword| schema.to_string().contains(keyword));
     if drafts[0] != drafts[1] && (drafts.contains(&Draft::Draft4) || depends(before) || depends(now)) {
         walk.note(&At::default(), Verdict::Undecided, "is read by another draft of JSON Schema", []);
     }
     walk.compare(before, now, &At::default());
+    if walk.steps > MAX_STEPS {
+        walk.note(&At::default(), Verdict::Undecided, "is too large or too deep to be compared in full", []);
+    }
     walk.findings
 }
 
@@ -102,6 +111,7 @@ struct Walk<'a> {
     new: Version<'a>,
     /// The pairs that references have led to, by address, with what was around them.
     seen: BTreeSet<(*const Value, *const Value, bool, bool)>,
+    steps: usize,
     findings: Vec<Finding>,
 }
 
@@ -141,6 +151,13 @@ impl<'a> Walk<'a> {
     }
 
     fn compare(&mut self, old: &'a Value, new: &'a Value, at: &At) {
+        self.steps += if at.place.len() > MAX_ARGUMENT_DEPTH { MAX_STEPS } else { 1 };
+        if self.steps <= MAX_STEPS {
+            stacker::maybe_grow(256 << 10, 2 << 20, || self.keywords(old, new, at));
+        }
+    }
+
+    fn keywords(&mut self, old: &'a Value, new: &'a Value, at: &At) {
         match (old == false, new == false) {
             (true, true) => return,
             (true, false) => return self.note(at, Verdict::Wider, "is no longer forbidden", []),

@@ -9,7 +9,7 @@ use super::{Finding, Verdict, few, text_of};
 /// How a key bears on what a bot can do.
 #[derive(Clone, Copy)]
 enum Bearing {
-    /// A list, of which each entry permits something.
+    /// A list, of which each entry permits something. `true` is all there could be.
     Permits,
     /// A flag that permits when it is `.0`, and that is `.1` when left out.
     Flag(bool, bool),
@@ -44,6 +44,11 @@ const BEARINGS: &[(&str, Bearing)] = &[
     ("confinement.read", Bearing::Permits),
     ("confinement.workspace", Bearing::Permits),
     ("confinement.write", Bearing::Permits),
+    ("http.client_timeout", Bearing::None),
+    ("http.drain", Bearing::None),
+    ("http.hosts", Bearing::Permits),
+    ("http.idle", Bearing::None),
+    ("http.origins", Bearing::Permits),
     ("manifest.install", Bearing::None),
     ("manifest.instructions", Bearing::None),
     ("manifest.summary", Bearing::None),
@@ -93,21 +98,10 @@ fn compare<'v>(
     match bearing {
         Some(Bearing::None) => findings.extend(Finding::reworded(key, &text_of(old), &text_of(new))),
         Some(Bearing::Elsewhere) => findings.push(changed(Verdict::Wider)),
-        Some(Bearing::Permits) if all_are(Value::is_array) => {
-            let [before, now] = [old, new].map(|list| {
-                list.and_then(Value::as_array)
-                    .into_iter()
-                    .flatten()
-                    .map(Value::to_string)
-                    .collect::<BTreeSet<_>>()
-            });
-            for (verdict, verb, entries) in
-                [(Verdict::Wider, "gains", &now - &before), (Verdict::Narrower, "loses", &before - &now)]
-            {
-                findings.extend(
-                    (!entries.is_empty())
-                        .then(|| Finding::new(verdict, format!("{key} {verb} {}", few(entries)))),
-                );
+        Some(Bearing::Permits) if all_are(|own| own.is_array() || own.is_boolean()) => {
+            match [old, new].map(|value| value == Some(&Value::Bool(true))) {
+                [false, false] => findings.extend(lists(&key, old, new)),
+                [before, now] => findings.push(changed(by(before, now))),
             }
         }
         Some(Bearing::Flag(permitting, unsaid)) if all_are(Value::is_boolean) => {
@@ -149,4 +143,24 @@ fn compare<'v>(
         }
         _ => findings.push(changed(Verdict::Undecided)),
     }
+}
+
+fn lists(key: &str, old: Option<&Value>, new: Option<&Value>) -> Vec<Finding> {
+    let [old, new] = [old, new].map(|list| list.and_then(Value::as_array).map_or(&[][..], Vec::as_slice));
+    let [before, now] = [old, new].map(|list| list.iter().map(Value::to_string).collect::<BTreeSet<_>>());
+    let (gained, lost) = (&now - &before, &before - &now);
+    // An entry that is a table may have a bound, which another entry for the same thing lacks.
+    let may_overlap = old.iter().any(Value::is_object) && !new.is_empty();
+    let findings = [
+        (!gained.is_empty()).then(|| Finding::new(Verdict::Wider, format!("{key} gains {}", few(&gained)))),
+        (!lost.is_empty()).then(|| {
+            Finding::new(
+                if may_overlap { Verdict::Undecided } else { Verdict::Narrower },
+                format!("{key} loses {}", few(&lost)),
+            )
+        }),
+        (may_overlap && before == now)
+            .then(|| Finding::new(Verdict::Undecided, format!("{key} is in another order"))),
+    ];
+    findings.into_iter().flatten().collect()
 }

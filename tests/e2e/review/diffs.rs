@@ -3,7 +3,10 @@
 use serde_json::json;
 
 use super::{COMMIT, connected, edit};
-use crate::harness::{Project, repository};
+use crate::{
+    connections::stand_in::tool_of,
+    harness::{Project, repository},
+};
 
 #[test]
 fn it_takes_revisions_and_folders_from_anywhere_in_the_project() {
@@ -66,4 +69,28 @@ fn the_test_kit_and_the_command_write_the_same_for_a_provider() {
         project.shell(&format!("tail -n +4 {kit:?}/{theirs}.snap | diff - own/files/{ours}")).ok();
     }
     project.noodle(&["diff", kit.to_str().unwrap(), "own/files"]).expect(0, &["No changes."]);
+}
+
+#[test]
+fn the_terms_of_a_connection_that_was_never_reached_are_undecided() {
+    let rule = "[[rules]]\nname = 'r'\ntools = ['s']\ndeny = 'has(args.text)'";
+    let (project, _) = connected(rule);
+    project.run("snapshot --offline --out ../old").expect(1, &["s has no pin"]);
+    edit(edit(&project, rule, ""), "at = '/team'", "at = '/text'")
+        .run("snapshot --offline --out ../new")
+        .expect(1, &[]);
+    let words = [
+        "undecided  rule r: removed, on s, whose tools are not pinned",
+        "undecided  settings: `connections.s.marks`",
+    ];
+    project.run("diff ../old ../new").expect(1, &words);
+}
+
+#[test]
+fn a_tool_that_is_listed_as_unmarked_is_wider() {
+    let (project, server) = connected("");
+    server.list(&[tool_of("a", &["team"]), tool_of("search", &["query"])]);
+    project.run("snapshot").ok();
+    let ran = edit(&project, "command", "unmarked = ['search']\ncommand").run("diff .noodle");
+    ran.expect(1, &["wider      s/search: it is no longer withheld", "witness: coder calls s/search {}"]);
 }

@@ -104,7 +104,7 @@ fn rules_are_checked_and_calls_decided_with_no_server_and_no_secret() {
     edit(&project, "> 3", "> 5").run("diff .noodle").expect(1, &[r#"s/a {"team":"7","text":"text"}"#]);
     edit(&project, "size(args.text)", "size(args.txet)");
     for (command, status) in
-        [("test", 2), ("snapshot --offline --check", 2), ("explain s a", 1), ("diff .noodle", 1)]
+        [("test", 2), ("snapshot --offline --check", 2), ("explain s a", 1), ("diff .noodle", 2)]
     {
         project.run(command).expect(status, &["no field `txet`"]);
     }

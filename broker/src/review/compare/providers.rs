@@ -39,7 +39,7 @@ impl<'s> Comparison<'s> {
 
     fn any_call_of(&self, id: &str) -> Option<crate::review::Witness> {
         let tools = self.new.catalog(id).into_iter().flat_map(|catalog| catalog.tools()).map(AsRef::as_ref);
-        self.witness_among(&Vec::from_iter(self.new.bots()), tools, |_| Lead::any_call())
+        self.witness_among(&self.bots, tools, |_| Lead::any_call())
     }
 
     fn manifest(&mut self, old: &ProviderRecord, new: &ProviderRecord) {

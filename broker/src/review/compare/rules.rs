@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use noodle_policy::{
-    Rule, ToolPattern,
+    Effect, Rule, ToolPattern,
     diff::{Finding, Verdict, compare_rules, few},
 };
 
@@ -96,6 +96,18 @@ impl<'s> Comparison<'s> {
             };
             if tools.is_empty() && name.split_once(':').is_some_and(|(id, _)| is_whole(id)) {
                 continue;
+            }
+            if old.is_some() || new.is_some_and(|rule| rule.effect == Effect::Allow) {
+                let patterns = old.into_iter().chain(new).flat_map(|rule| &rule.tools);
+                let unknown = self.new.snapshot.unlisted_connections().filter(|id| {
+                    patterns.clone().any(|pattern| ToolPattern::new(pattern).matches_provider(id))
+                });
+                unknown.for_each(|id| {
+                    tools
+                        .entry(Verdict::Undecided)
+                        .or_default()
+                        .insert(format!("{id}, whose tools are not pinned"));
+                });
             }
             let subject = format!("rule {name}");
             let [before, now] = [old, new].map(|rule| rule.map(in_words).unwrap_or_default());

@@ -1,6 +1,6 @@
 //! The tools of a provider that both sides have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use noodle_policy::diff::{Finding, Lead, Verdict, compare_checks, compare_tools};
 use noodle_schemas::{Need, Tool};
@@ -8,7 +8,7 @@ use noodle_schemas::{Need, Tool};
 use super::{Comparison, paired, rules::Rules};
 use crate::{
     CatalogTool,
-    review::{Change, ProviderRecord, Witness},
+    review::{ProviderRecord, Witness},
 };
 
 impl<'s> Comparison<'s> {
@@ -60,11 +60,8 @@ impl<'s> Comparison<'s> {
             let (mut finding, mut witness) = (Finding::new(verdict, what), None);
             if let Some((tool, _)) = now.filter(|_| verdict == Verdict::Wider) {
                 finding = finding.showing("", &tool.description);
-                witness = self.witness_among(
-                    &Vec::from_iter(self.new.bots()),
-                    self.new.tool(id, name).into_iter(),
-                    |_| Lead::any_call(),
-                );
+                witness =
+                    self.witness_among(&self.bots, self.new.tool(id, name).into_iter(), |_| Lead::any_call());
             }
             self.note(&subject, finding, witness);
         }
@@ -84,11 +81,7 @@ impl<'s> Comparison<'s> {
             return self.note(&subject, Finding::new(Verdict::Undecided, what), None);
         };
         // What no bot gets yet is still compared, for the day that one does.
-        let mut bots = Vec::from_iter(self.new.bots().union(&self.old.bots()).copied());
-        bots.retain(|bot| {
-            self.new.snapshot.setup.is_none()
-                || self.old.bots().contains(bot) == self.new.bots().contains(bot)
-        });
+        let bots = self.kept_bots.clone();
         let callers: Vec<_> =
             bots.iter().copied().filter(|bot| self.new.sees(bot, new) != Some(false)).collect();
         let bots = match (callers.is_empty(), bots.is_empty()) {
@@ -108,20 +101,18 @@ impl<'s> Comparison<'s> {
             is_wider |= self.rules_of_tool(old, new, bot, rules, &mut findings);
             findings.extend(self.gained(old, new, bot));
         }
-        let mut changes = Vec::<Change>::new();
-        findings.sort_by_key(|finding| finding.is_side_effect);
+        // Bots mostly share their findings. Of each, the gravest is kept, and side effects come last.
+        findings.sort_by_key(|own| (own.is_side_effect, std::cmp::Reverse(own.verdict)));
+        let mut told = BTreeSet::new();
         for finding in findings {
-            let plain = Change::new(&subject, finding.clone(), None);
-            let is_told = |own: &Change| {
-                own.what == plain.what && own.words == plain.words && own.verdict >= plain.verdict
-            };
-            is_wider |= changes.last().is_some_and(|own| own.verdict == Verdict::Wider);
-            if !(changes.iter().any(is_told) || (finding.is_side_effect && is_wider)) {
+            if told.insert((finding.what.clone(), finding.text.clone()))
+                && !(finding.is_side_effect && is_wider)
+            {
                 let witness = self.witness_for(&bots, new, &finding);
-                changes.push(Change::new(&subject, finding, witness));
+                is_wider |= finding.verdict == Verdict::Wider || witness.is_some();
+                self.note(&subject, finding, witness);
             }
         }
-        self.changes.extend(changes);
     }
 
     fn witness_for(&self, bots: &[&str], tool: &'s CatalogTool, finding: &Finding) -> Option<Witness> {

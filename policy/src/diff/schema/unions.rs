@@ -1,7 +1,9 @@
 //! `anyOf`, `oneOf` and `allOf`.
 //!
-//! Narrowing a branch narrows a union only if no value can be in two branches: one that matched two of a `oneOf`
-//! would come to match one, and a branch that no longer applies stops refusing undeclared keys.
+//! Narrowing a branch narrows a union only if the branches are apart. A value that matched two of a `oneOf` would come
+//! to match one, and a key that one branch stops declaring may be declared by another.
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -18,6 +20,27 @@ struct Signature<'s> {
     values: Option<&'s [Value]>,
     /// Its required properties that have a constant.
     tags: Vec<(&'s str, &'s Value)>,
+    /// Its properties, if it requires one and takes no others.
+    only_keys: Option<BTreeSet<&'s String>>,
+}
+
+/// The types that a schema may allow.
+fn kinds_of(root: &Value, schema: &Value, depth: usize) -> Kinds {
+    let list = |keyword| schema.get(keyword).and_then(Value::as_array);
+    match schema.get("$ref") {
+        _ if depth > 4 => Kinds::JSON,
+        Some(reference) => {
+            resolve(root, reference).map_or(Kinds::JSON, |target| kinds_of(root, target, depth + 1))
+        }
+        None => match (schema.get("type"), list("enum"), list("anyOf").or(list("oneOf"))) {
+            (Some(names), ..) => kinds(names),
+            (_, Some(values), _) => values.iter().map(Kinds::of).collect(),
+            (_, _, Some(branches)) => {
+                branches.iter().map(|branch| kinds_of(root, branch, depth + 1)).collect()
+            }
+            _ => Kinds::JSON,
+        },
+    }
 }
 
 impl<'s> Signature<'s> {
@@ -41,18 +64,27 @@ impl<'s> Signature<'s> {
                 _ => None,
             }
         });
+        let is_closed = branch.get("additionalProperties") == Some(&Value::Bool(false))
+            && branch.get("patternProperties").is_none()
+            && branch.get("required").and_then(|keys| keys.get(0)).is_some();
+        let keys = branch.get("properties").and_then(Value::as_object).filter(|_| is_closed);
         Self {
-            kinds: branch.get("type").map_or(Kinds::JSON, kinds),
+            kinds: kinds_of(root, branch, 0),
             values: values(branch),
             tags: tags.collect(),
+            only_keys: keys.map(|properties| properties.keys().collect()),
         }
     }
 
-    fn excludes(&self, other: &Self) -> bool {
+    /// Of an `anyOf`, two branches may share values that have nothing inside.
+    fn is_apart(&self, other: &Self, is_any_of: bool) -> bool {
         let differs =
             |(key, value): &(&str, &Value)| other.tags.iter().any(|own| own.0 == *key && own.1 != *value);
         let shared = self.kinds & other.kinds;
+        let keys = self.only_keys.as_ref().zip(other.only_keys.as_ref());
         shared == Kinds::NONE
+            || (is_any_of && !shared.meets(Kinds::MAP | Kinds::LIST))
+            || (shared == Kinds::MAP && keys.is_some_and(|(own, others)| own.is_disjoint(others)))
             || self
                 .values
                 .zip(other.values)
@@ -64,6 +96,9 @@ impl<'s> Signature<'s> {
         match (self.tags.first(), self.values) {
             (Some((key, value)), _) => format!("an object whose `{key}` is {value}"),
             (None, Some(values)) => crate::diff::few(values),
+            (None, None) if let Some(keys) = &self.only_keys => {
+                format!("an object with {}", crate::diff::few(keys))
+            }
             (None, None) => self.kinds.to_string(),
         }
     }
@@ -75,7 +110,7 @@ impl<'a> Walk<'a> {
             match pair.take(keyword) {
                 (None, None) => {}
                 (Some(Value::Array(old)), Some(Value::Array(new))) if keyword != "allOf" => {
-                    self.union(old, new, at)
+                    self.union(old, new, keyword == "anyOf", at)
                 }
                 (Some(Value::Array(old)), Some(Value::Array(new))) if old.len() == new.len() => {
                     old.iter().zip(new).for_each(|(old, new)| self.compare(old, new, at));
@@ -97,16 +132,15 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn union(&mut self, old: &'a [Value], new: &'a [Value], at: &At) {
+    fn union(&mut self, old: &'a [Value], new: &'a [Value], is_any_of: bool, at: &At) {
         let signed = |root: &'a Value, branches: &'a [Value]| {
             branches.iter().map(|branch| (branch, Signature::of(root, branch))).collect::<Vec<_>>()
         };
         let (mut before, now) =
             (signed(&self.old.tool.input_schema, old), signed(&self.new.tool.input_schema, new));
-        let is_disjoint = before
-            .iter()
-            .enumerate()
-            .all(|(index, (_, own))| before.iter().take(index).all(|(_, other)| own.excludes(other)));
+        let is_disjoint = before.iter().enumerate().all(|(index, (_, own))| {
+            before.iter().take(index).all(|(_, other)| own.is_apart(other, is_any_of))
+        });
         let at = &At { is_tangled: at.is_tangled || !is_disjoint, ..at.clone() };
         let (mut pairs, mut added) = (Vec::new(), Vec::new());
         for (branch, signature) in now {
@@ -118,8 +152,12 @@ impl<'a> Walk<'a> {
         }
         // What is left of one type on both sides has been edited, unless a tag says otherwise.
         for (branch, signature) in added {
-            let is_edited =
-                |own: &Signature<'_>| own.kinds.meets(signature.kinds) && own.tags == signature.tags;
+            let is_edited = |own: &Signature<'_>| {
+                let keys = own.only_keys.as_ref().zip(signature.only_keys.as_ref());
+                own.kinds.meets(signature.kinds)
+                    && own.tags == signature.tags
+                    && keys.is_none_or(|(own, others)| !own.is_disjoint(others))
+            };
             match before.iter().position(|(_, own)| is_edited(own)) {
                 Some(index) => pairs.push((before.remove(index).0, branch)),
                 None => {
