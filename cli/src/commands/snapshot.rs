@@ -37,7 +37,7 @@ impl Snapshot {
             return Err(Problems(taken.problems).into());
         }
         let update = Update::new(&folder, &taken.snapshot, None)?;
-        let paths: Vec<_> = update.paths().collect();
+        let paths: Vec<_> = update.files().collect();
         let is_first = update.stored.is_empty();
         let report =
             if paths.is_empty() || is_first { None } else { changes(app, &update, &taken.snapshot)? };
@@ -45,17 +45,24 @@ impl Snapshot {
             update.apply()?;
         }
         if as_json {
-            let changed: Vec<_> = paths.iter().map(|(path, _)| path.to_string_lossy()).collect();
+            let changed: Vec<_> = paths.iter().map(|(path, ..)| path.to_string_lossy()).collect();
             output::json(&json!({"changed": changed, "diff": report}));
         } else {
             let here = std::env::current_dir()?;
-            for (path, is_gone) in &paths {
-                let verb = match (self.check, is_gone) {
+            for (path, stored, current) in &paths {
+                let verb = match (self.check, current.is_none()) {
                     (true, _) => "Stale:",
                     (false, true) => "Removed",
                     (false, false) => "Wrote",
                 };
                 line(format_args!("{verb} {}", path.strip_prefix(&here).unwrap_or(path).display()));
+                if let Some((stored, current)) = stored.zip(*current).filter(|_| self.check) {
+                    let lines = similar::TextDiff::from_lines(stored, current)
+                        .unified_diff()
+                        .context_radius(1)
+                        .to_string();
+                    line(output::indented(lines.trim_end(), "    "));
+                }
             }
             report.iter().for_each(|report| _ = line(format_args!("\n{}", report.render(terminal_style()))));
             if paths.is_empty() && is_whole {

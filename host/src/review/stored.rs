@@ -107,9 +107,9 @@ impl Update {
         Ok(Self { folder: folder.to_owned(), stored, changes })
     }
 
-    /// Each file that differs, and whether it is to be removed.
-    pub fn paths(&self) -> impl Iterator<Item = (PathBuf, bool)> {
-        self.changes.iter().map(|(path, text)| (self.folder.join(path), text.is_none()))
+    /// Each file that differs, with what it holds and what it is to hold.
+    pub fn files(&self) -> impl Iterator<Item = (PathBuf, Option<&String>, Option<&String>)> {
+        self.changes.iter().map(|(path, text)| (self.folder.join(path), self.stored.get(path), text.as_ref()))
     }
 
     /// Writes and removes them.
