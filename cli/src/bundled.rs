@@ -9,6 +9,8 @@ use noodle_sandbox::{Extension, Relaunch};
 use noodle_tool_approvals::{Approvals, Collected, Desk};
 use noodle_tool_conversations::{Archive, Conversations, Message, Summary};
 
+use crate::output;
+
 /// The tools that `build.rs` found in the Cargo manifest.
 fn found() -> Vec<Bundled> {
     include!(concat!(env!("OUT_DIR"), "/bundled.rs"))
@@ -22,26 +24,26 @@ pub fn extensions() -> Vec<Arc<dyn Provider>> {
         .collect()
 }
 
-/// Every provider. One of `own` takes the place of a bundled one that has its id.
+/// The bundled providers, ready to run, and then `own`, each of which takes the place of any that has its id.
+pub fn with(own: Vec<Arc<dyn Provider>>) -> Vec<Arc<dyn Provider>> {
+    let taken: Vec<_> = own.iter().map(|provider| provider.manifest().id).collect();
+    let report = |line: &str| output::note(format_args!("noodle: {line}"));
+    let found = found().into_iter().map(|bundled| match bundled {
+        Bundled::BuiltIn(provider) => provider,
+        Bundled::Extension(provider) => Arc::new(Extension::new(provider, Relaunch::new(), report)),
+    });
+    found.filter(|provider| taken.is_empty() || !taken.contains(&provider.manifest().id)).chain(own).collect()
+}
+
+/// [`with`], and those that are made from the store.
 pub fn providers(
     store: &Store,
     broker: &Arc<OnceLock<Broker>>,
     own: Vec<Arc<dyn Provider>>,
 ) -> Vec<Arc<dyn Provider>> {
     let joint = Arc::new(Joint { store: store.clone(), broker: broker.clone() });
-    let taken: Vec<_> = own.iter().map(|provider| provider.manifest().id).collect();
-    let found = found().into_iter().map(|bundled| match bundled {
-        Bundled::BuiltIn(provider) => provider,
-        Bundled::Extension(provider) => Arc::new(Extension::new(provider, Relaunch::new(), |line| {
-            crate::output::note(format_args!("noodle: {line}"))
-        })),
-    });
     let joined: [Arc<dyn Provider>; 2] = [Arc::new(Conversations(joint.clone())), Arc::new(Approvals(joint))];
-    found
-        .filter(|provider| taken.is_empty() || !taken.contains(&provider.manifest().id))
-        .chain(joined)
-        .chain(own)
-        .collect()
+    with(joined.into_iter().chain(own).collect())
 }
 
 struct Joint {

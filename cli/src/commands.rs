@@ -8,9 +8,11 @@ mod compile;
 pub(crate) mod conversation;
 mod diff;
 mod explain;
+mod generate;
 mod init;
 mod log;
 mod login;
+mod new;
 mod overview;
 pub(crate) mod permissions;
 mod run;
@@ -92,6 +94,12 @@ enum Command {
     /// Manage conversations, and take part in them
     #[command(subcommand)]
     Conversation(conversation::Conversation),
+    /// Start something of your own
+    #[command(subcommand)]
+    New(new::New),
+    /// Make shell completions, manual pages, or the schema of noodle.toml
+    #[command(subcommand)]
+    Generate(generate::Generate),
 }
 
 #[derive(Args)]
@@ -113,7 +121,7 @@ impl CommandLine {
         if let Command::Tool(tool) = &mut command {
             tool.take_own_flags(&mut config);
         }
-        let app = || App::new(config.as_deref(), providers);
+        let app = || App::new(config.as_deref(), providers.clone());
         match command {
             Command::Init => init::run(config.as_deref()),
             Command::Check => check::run(&app()?, json).await,
@@ -135,6 +143,8 @@ impl CommandLine {
             Command::Diff(diff) => diff.run(app, json).await,
             Command::Permissions(overview) => overview.run(&app()?, json).await,
             Command::Approvals(approvals) => approvals.run(&app()?, json).await,
+            Command::New(new) => new.run(),
+            Command::Generate(generate) => generate.run(providers),
             Command::Log(log) => log.run(&app()?, json),
             Command::Conversation(conversation) => conversation.run(&app()?, json).await,
         }

@@ -17,7 +17,7 @@ pub(crate) const SOCKET: &str = "NOODLE_SOCKET";
 /// The variable that holds the bot's token.
 pub(crate) const TOKEN: &str = "NOODLE_TOKEN";
 
-const USAGE: &str = "\
+pub(crate) const USAGE: &str = "\
 Reach your tools.
 
 Usage:

@@ -8,6 +8,7 @@ mod paths;
 mod programs;
 pub mod remote;
 mod rules;
+mod schema;
 pub mod secrets;
 mod settings;
 mod workspaces;
@@ -21,6 +22,7 @@ pub use file::{
 };
 use noodle_broker::{BotId, Profile, ToolPattern, Workspace};
 pub(crate) use rules::RuleSet;
+pub use schema::json_schema;
 use toml::Spanned;
 
 use crate::{Layout, Problem, Problems, overlay::Terms, problem::Source};

@@ -33,6 +33,8 @@ impl Layout {
     /// # Errors
     /// When the current folder cannot be found.
     pub fn at(path: &Path) -> Result<Self, Problem> {
+        // An MCP client starts its command with no shell to do this.
+        let path = &from_home(path);
         let path = std::path::absolute(path).map_err(|error| Problem::io(path, &error))?;
         let file = match path.is_dir() {
             true if path.join(FILE).exists() || path.ends_with(FOLDER) => path.join(FILE),
@@ -168,6 +170,12 @@ impl Layout {
         })?;
         Ok(folder)
     }
+}
+
+/// A path with `~` at its start made the home folder.
+pub(crate) fn from_home(path: &Path) -> PathBuf {
+    let home = path.strip_prefix("~").ok().zip(std::env::home_dir());
+    home.map_or_else(|| path.to_owned(), |(rest, home)| home.join(rest))
 }
 
 /// Replaces a file in one step, keeping its mode. A new one gets `mode`, less the umask.

@@ -120,13 +120,16 @@ impl Source {
             found if !found.is_file() || found.len() > MAX_FILE_BYTES => {
                 Err(io::Error::other("not a regular file of at most 64 MiB"))
             }
-            _ => std::fs::read_to_string(path),
+            _ => std::fs::read(path),
         };
-        let text = read().map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => Problem::io(path, &error).help("save it as UTF-8"),
-            _ => Problem::io(path, &error),
-        })?;
-        Ok(Self { path: path.to_owned(), text: text.into() })
+        let source = |text: String| Self { path: path.to_owned(), text: text.into() };
+        String::from_utf8(read().map_err(|error| Problem::io(path, &error))?).map(source).map_err(|error| {
+            let (at, text) = (error.utf8_error().valid_up_to(), String::from_utf8_lossy(error.as_bytes()));
+            source(text.into())
+                .problem(at..at, "this is not UTF-8 text")
+                .help("save the file as UTF-8")
+                .unquoted()
+        })
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {

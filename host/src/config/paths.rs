@@ -5,15 +5,12 @@ use std::path::{Component, Path, PathBuf};
 use toml::Spanned;
 
 use super::Config;
-use crate::Problem;
+use crate::{Problem, layout::from_home};
 
 impl Config {
     /// A path as it is written, made absolute.
     pub(crate) fn absolute(&self, path: &str) -> PathBuf {
-        match Path::new(path).strip_prefix("~").ok().zip(std::env::home_dir()) {
-            Some((rest, home)) => home.join(rest),
-            None => self.layout.folder().join(path),
-        }
+        self.layout.folder().join(from_home(path.as_ref()))
     }
 
     /// [`absolute`](Self::absolute), for a path that must be there.
