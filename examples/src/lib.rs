@@ -13,6 +13,14 @@ pub use studio::Studio;
 struct Authoring;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/context.md")]
+struct Context;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/extensions.md")]
+struct Extensions;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/marks.md")]
 struct Marks;
 

@@ -156,3 +156,21 @@ fn a_remote_machine_that_is_not_the_known_one_is_refused() {
     let ran = project(&sshd.table()).run("tool --bot coder computer start --computer box");
     ran.expect(1, &["cannot be reached", "Host key verification failed"]);
 }
+
+#[test]
+fn the_manual_does_what_it_shows() {
+    crate::docs::follow("docs/computers.md");
+}
+
+#[test]
+fn check_names_a_computer_that_is_assigned_and_not_declared() {
+    Project::with("assigned.computer = ['my box']")
+        .run("check")
+        .expect(0, &["add [resources.computer.\"my box\"]"]);
+}
+
+#[test]
+fn a_connection_takes_the_place_of_a_bundled_tool_of_its_name() {
+    let project = Project::with("grants = ['computer']\n[connections.computer]\ncommand = ['false']");
+    project.run("check").expect(1, &["computer is down"]);
+}

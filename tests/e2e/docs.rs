@@ -54,8 +54,20 @@ pub fn follow(page: &str) {
 
 #[test]
 fn each_page_does_what_it_shows() {
-    for page in ["agents", "approvals", "configuration", "record", "rules", "workspaces"] {
+    for page in
+        ["agents", "approvals", "configuration", "installing", "operating", "record", "rules", "workspaces"]
+    {
         follow(&format!("docs/{page}.md"));
+    }
+}
+
+#[test]
+fn the_reference_names_every_command() {
+    let (help, page) =
+        (Project::new().run("--help"), std::fs::read_to_string(repository("docs/commands.md")).unwrap());
+    let listed = help.ok().split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+    for command in listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help") {
+        assert!(page.contains(&format!("`{command}`")), "docs/commands.md lacks {command}");
     }
 }
 
