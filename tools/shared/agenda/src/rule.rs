@@ -1,0 +1,166 @@
+//! One recurrence rule: its text, which changes only part by part, and the times that it gives.
+
+use ical::recur::{IcalRecurDateTime as Civil, IcalRecurRule, expand::IcalRecurExpand};
+use noodle::{Error, Result};
+
+use crate::{
+    DAY, fail,
+    time::{END_OF_TIME, Time},
+};
+
+/// A rule with a count has to be walked from its start.
+pub(crate) const MAX_COUNT: u32 = 100_000;
+/// All the times of a period, which may be a year, are held at once.
+const MAX_TIMES_A_DAY: usize = 1440;
+const WEEKDAYS: [&str; 7] = ["MO", "TU", "WE", "TH", "FR", "SA", "SU"];
+const PARTS: &str = "FREQ UNTIL COUNT INTERVAL BYSECOND BYMINUTE BYHOUR BYDAY BYMONTHDAY BYYEARDAY BYWEEKNO \
+    BYMONTH BYSETPOS WKST";
+
+#[derive(Debug, Clone)]
+pub(crate) struct Rule {
+    pub text: String,
+    /// With `until` on the clock of `start`.
+    parsed: IcalRecurRule,
+    start: Time,
+}
+
+impl Rule {
+    pub fn read(text: &str, start: &Time) -> Result<Self> {
+        let malformed =
+            |why: &dyn std::fmt::Display| Error::new(format!("its rule {text:?} is unusable ({why})"));
+        let parsed = IcalRecurRule::parse(text).map_err(|error| malformed(&error))?;
+        let times = [&parsed.by_hour, &parsed.by_minute, &parsed.by_second].map(|all| all.len().max(1));
+        if parsed.scale.as_deref().is_some_and(|scale| scale != "GREGORIAN") {
+            return Err(malformed(&"only the Gregorian calendar is known"));
+        }
+        if parsed.count > Some(MAX_COUNT)
+            || times.into_iter().fold(1, usize::saturating_mul) > MAX_TIMES_A_DAY
+        {
+            return Err(malformed(&format!(
+                "the limits are a COUNT of {MAX_COUNT} and {MAX_TIMES_A_DAY} times a day"
+            )));
+        }
+        let mut rule = Self { text: text.trim().to_owned(), parsed, start: start.clone() };
+        rule.parsed.until = rule.part("UNTIL").and_then(Time::parse).map(|until| {
+            Civil::from_seconds(if until.clock.is_date() {
+                until.wall + DAY - 1
+            } else if start.clock.is_date() {
+                until.wall
+            } else {
+                until.beside(start)
+            })
+        });
+        Ok(rule)
+    }
+
+    /// A bot's rule. It is held to the standard, since other programs will read it.
+    pub fn given(text: &str, start: &Time) -> Result<Self> {
+        let text = text.trim().to_ascii_uppercase();
+        let text = text.trim_start_matches("RRULE:").trim_end_matches(';');
+        let advice = "Write `repeat` like FREQ=WEEKLY;BYDAY=MO,TH;UNTIL=20271231.";
+        let is_part = |part: &str| {
+            part.split_once('=').is_some_and(|(name, value)| {
+                PARTS.split(' ').any(|known| known == name)
+                    && value.split(',').all(|item| {
+                        !item.is_empty()
+                            && item.chars().all(|c| c.is_ascii_alphanumeric() || "+-".contains(c))
+                    })
+            })
+        };
+        if let Some(part) = text.split(';').find(|part| !is_part(part)) {
+            return fail(format!("{part:?} is no part of a rule. {advice}"));
+        }
+        let rule = Self::read(text, start)
+            .map_err(|error| Error::new(format!("It cannot repeat: {error}. {advice}")))?;
+        if let Some(problem) = rule.parsed.problems().first() {
+            return fail(format!("{problem}. {advice}"));
+        }
+        if start.clock.is_date() && ["HOUR", "MINUTE", "SECOND"].iter().any(|unit| text.contains(unit)) {
+            return fail("What lasts all day cannot repeat by the hour. Give it a time.");
+        }
+        // Programs disagree on whether such a start is an occurrence.
+        if !rule.gives(start.wall) {
+            return fail(format!(
+                "{text} does not give the first date itself. Start on a date that it gives."
+            ));
+        }
+        rule.until().map_or(Ok(rule.clone()), |until| rule.ending(until))
+    }
+
+    /// The wall times from `first` to `last`.
+    pub fn times(&self, first: i64, last: i64) -> impl Iterator<Item = i64> + use<> {
+        // Without an end, a rule that gives nothing would be searched to the year 9999.
+        let until = Some(Civil::from_seconds(last.min(self.until().unwrap_or(END_OF_TIME))));
+        let mut times = IcalRecurExpand::new(
+            IcalRecurRule { until, ..self.parsed.clone() },
+            Civil::from_seconds(self.start.wall),
+        );
+        times.skip_to(Civil::from_seconds(first.max(self.start.wall)));
+        times.map(|time| time.seconds())
+    }
+
+    pub fn gives(&self, wall: i64) -> bool {
+        self.times(wall, wall).next().is_some()
+    }
+
+    pub fn until(&self) -> Option<i64> {
+        self.parsed.until.map(|until| until.seconds())
+    }
+
+    /// The same times, up to and with `last`.
+    pub fn ending(&self, last: i64) -> Result<Self> {
+        let until = self.start.clock.at(last.min(END_OF_TIME)).universal().written();
+        self.with("COUNT", None)?.with("UNTIL", Some(&until))
+    }
+
+    /// The same times from `first` on, which must be one of them.
+    pub fn starting(&self, first: i64) -> Result<Self> {
+        let left = self.parsed.count.map(|_| self.times(first, END_OF_TIME).count().to_string());
+        Self::read(&self.with("COUNT", left.as_deref())?.text, &self.start.clock.at(first))
+    }
+
+    /// Each time moved as far as the start is, if a rule can say that.
+    pub fn moved(&self, start: &Time) -> Result<Option<Self>> {
+        let shift = start.wall - self.start.wall;
+        let days = start.wall.div_euclid(DAY) - self.start.wall.div_euclid(DAY);
+        let turn = |names: &str| {
+            let turned = names.split(',').map(|name| {
+                let day = WEEKDAYS.iter().position(|day| day.eq_ignore_ascii_case(name))?;
+                WEEKDAYS.get((day + days.rem_euclid(7) as usize) % 7).copied()
+            });
+            turned.collect::<Option<Vec<_>>>().map(|names| names.join(","))
+        };
+        let mut rule = Self::read(&self.text, start)?;
+        if let Some(weekdays) = self.part("BYDAY").and_then(turn).filter(|_| days % 7 != 0) {
+            rule = rule.with("BYDAY", Some(&weekdays))?;
+            if self.parsed.interval > 1 {
+                rule = rule.with("WKST", turn(self.part("WKST").unwrap_or("MO")).as_deref())?;
+            }
+        }
+        if days != 0 && self.parsed.by_month_day.len() == 1 {
+            rule = rule.with("BYMONTHDAY", Some(&Civil::from_seconds(start.wall).day.to_string()))?;
+        }
+        if let Some(until) = self.until() {
+            // A date cannot say at what hour the rule ended, so go by its last time.
+            let last = self.times(until - DAY + 1, until).last().unwrap_or(until);
+            rule = rule.ending(last + shift)?;
+        }
+        let sample = |rule: &Self| {
+            rule.times(i64::MIN, END_OF_TIME).take(200).map(|wall| wall - rule.start.wall).collect::<Vec<_>>()
+        };
+        Ok((sample(self) == sample(&rule)).then_some(rule))
+    }
+
+    fn part(&self, name: &str) -> Option<&str> {
+        let mut parts = self.text.split(';').filter_map(|part| part.split_once('='));
+        parts.find(|(own, _)| own.trim().eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
+
+    fn with(&self, name: &str, value: Option<&str>) -> Result<Self> {
+        let stays =
+            |part: &&str| part.split_once('=').is_some_and(|(own, _)| !own.trim().eq_ignore_ascii_case(name));
+        let new = value.map(|value| format!("{name}={value}"));
+        let parts: Vec<_> = self.text.split(';').filter(stays).chain(new.as_deref()).collect();
+        Self::read(&parts.join(";"), &self.start)
+    }
+}
