@@ -95,7 +95,7 @@ fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<(T, Option<u64>)
                 format!("it has version {version} of the format, and this Noodle reads up to {VERSION}");
             return Err(Damage { is_newer: true, ..damaged(path, why) });
         }
-        _ => return Err(damaged(path, "it has no `version`")),
+        _ => return Err(damaged(path, "its `version` is missing, or is not written as a whole number")),
     };
     Ok((serde_json::from_value(file.into()).map_err(|error| damaged(path, error))?, version))
 }

@@ -75,6 +75,9 @@ impl Imported {
         let binding = BINDING_KEYS.into_iter().find(|key| entry.contains_key(*key));
         let held = match binding {
             _ if is_off => Some("it is disabled in the file".to_owned()),
+            Some("oauth") => {
+                Some("it has `oauth`, which was not imported: sign in with `noodle login`".to_owned())
+            }
             Some(key) => Some(format!("it has `{key}`, which was not imported")),
             None => None,
         };

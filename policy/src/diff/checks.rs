@@ -61,7 +61,9 @@ pub fn compare_checks(old: &ToolPolicy, new: &ToolPolicy, bot: &str) -> Vec<Find
         }));
     }
     for check in &new.checks {
-        let before = old.checks.iter().find(|before| before.cel == check.cel).and_then(Check::message);
+        let mut same = old.checks.iter().filter(|before| before.cel == check.cel);
+        let before = same.next().or_else(|| old.checks.iter().find(|before| before.source == check.source));
+        let before = before.and_then(Check::message);
         let what = format!("the message of the {}", check.source);
         findings.extend(Finding::reworded(
             what,

@@ -5,24 +5,27 @@
 pub(super) mod bounds;
 mod objects;
 mod unions;
+mod values;
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
 use jsonschema::Draft;
 use noodle_schemas::{Object, keys};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
-    Finding, Lead, Verdict, Version, few,
+    Finding, Lead, Verdict, Version,
     lead::Blame,
     sample::{Place, Wish, Wishes},
     text_of,
 };
 use crate::{MAX_ARGUMENT_DEPTH, kinds::Kinds, pointer::child_pointer};
 
-/// Keywords that no validator acts on. A default matters only where it is filled in, which is compared apart.
-const ANNOTATIONS: [&str; 10] = [
+/// Keywords that no validator acts on. A default matters only where it is filled in, and `$schema` only
+/// as a draft; both are compared apart.
+const ANNOTATIONS: [&str; 11] = [
     "$comment",
+    "$schema",
     "default",
     "deprecated",
     "description",
@@ -54,7 +57,8 @@ const MAX_STEPS: usize = 200_000;
 static EMPTY: LazyLock<Object> = LazyLock::new(Object::new);
 
 pub(super) fn compare(old: Version<'_>, new: Version<'_>) -> Vec<Finding> {
-    let mut walk = Walk { old, new, seen: BTreeSet::new(), steps: 0, findings: Vec::new() };
+    let mut walk =
+        Walk { old, new, seen: BTreeSet::new(), shown: BTreeSet::new(), steps: 0, findings: Vec::new() };
     let (before, now) = (&old.tool.input_schema, &new.tool.input_schema);
     if before == now && (new.policy.preparation.strict || !old.policy.preparation.strict) {
         return Vec::new();
@@ -111,6 +115,8 @@ struct Walk<'a> {
     new: Version<'a>,
     /// The pairs that references have led to, by address, with what was around them.
     seen: BTreeSet<(*const Value, *const Value, bool, bool)>,
+    /// The references whose targets have been shown in full.
+    shown: BTreeSet<String>,
     steps: usize,
     findings: Vec<Finding>,
 }
@@ -135,9 +141,7 @@ fn is_annotation(keyword: &str) -> bool {
 
 /// Whether a keyword leaves validation alone, or acts only through a `$ref` or a check.
 fn is_inert(keyword: &str) -> bool {
-    is_annotation(keyword)
-        || keyword.starts_with(keys::PREFIX)
-        || ["$defs", "definitions", "$schema"].contains(&keyword)
+    is_annotation(keyword) || keyword.starts_with(keys::PREFIX) || ["$defs", "definitions"].contains(&keyword)
 }
 
 impl<'a> Walk<'a> {
@@ -148,6 +152,26 @@ impl<'a> Walk<'a> {
         let variants = wishes.into_iter().take(8).chain([Wish::Present]).map(variant).collect();
         let finding = Finding::new(verdict, format!("{} {what}", at.name()));
         self.findings.push(finding.led_by(Lead::new(variants, Blame::Schema)));
+    }
+
+    /// Puts text on the last finding. A model reads a schema, so none of what is new in one may go unseen.
+    fn show(&mut self, old: Option<&Value>, new: Option<&Value>) {
+        self.findings.last_mut().into_iter().for_each(|own| own.text = Some((text_of(old), text_of(new))));
+    }
+
+    /// [`show`](Self::show), for a new subschema, with what its references lead to.
+    fn show_new(&mut self, schema: &Value) {
+        let mut whole = schema.clone();
+        noodle_schemas::each_schema(&mut whole, |part| {
+            let reference = part.get("$ref").filter(|own| self.shown.insert(own.to_string()));
+            if let Some(target) = reference.and_then(|own| resolve(&self.new.tool.input_schema, own)) {
+                let others = part.get("allOf").and_then(Value::as_array).into_iter().flatten();
+                let parts = others.chain([target]).cloned().collect();
+                part.insert("allOf".into(), parts);
+                part.shift_remove("$ref");
+            }
+        });
+        self.show(None, Some(&whole));
     }
 
     fn compare(&mut self, old: &'a Value, new: &'a Value, at: &At) {
@@ -222,68 +246,6 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn types(&mut self, pair: &mut Pair<'a>, at: &At) {
-        let (old, new) = pair.take("type");
-        // The input is an object, whether or not its schema says so.
-        let unsaid = if at.place.is_empty() { Kinds::MAP } else { Kinds::JSON };
-        let [before, now] = [old, new].map(|names| names.map_or(unsaid, kinds) & unsaid);
-        let samples = [json!("text"), json!(1), json!(1.5), json!(true), json!([]), json!({}), Value::Null];
-        let gained = samples.into_iter().filter(|own| (now - before).meets(Kinds::of(own))).map(Wish::Is);
-        if !now.within(before) {
-            self.note(at, Verdict::Wider, &format!("may now be {now}, and was {before}"), gained);
-        } else if now != before {
-            self.note(at, Verdict::Narrower, &format!("must now be {now}, and was {before}"), []);
-        }
-    }
-
-    fn values(&mut self, pair: &mut Pair<'a>, at: &At) {
-        let has_both = |schema: &Object| schema.contains_key("enum") && schema.contains_key("const");
-        let has_const = [self.old, self.new].iter().all(|side| side.policy.schema.draft != Draft::Draft4);
-        let constants = if has_const && !has_both(pair.old) && !has_both(pair.new) {
-            pair.take("const")
-        } else {
-            (None, None)
-        };
-        let lists = pair.take("enum");
-        let listed = |list: Option<&'a Value>, constant: Option<&'a Value>| {
-            let values =
-                list.and_then(Value::as_array).map(Vec::as_slice).or(constant.map(std::slice::from_ref));
-            values
-                .map(|all| all.iter().map(|own| (own.to_string(), own)).collect::<indexmap::IndexMap<_, _>>())
-        };
-        match (listed(lists.0, constants.0), listed(lists.1, constants.1)) {
-            (None, None) => {}
-            (None, Some(now)) => {
-                self.note(at, Verdict::Narrower, &format!("is now limited to {}", few(now.keys())), [])
-            }
-            (Some(before), None) => {
-                let what = format!("is no longer limited to {}", few(before.keys()));
-                self.note(
-                    at,
-                    Verdict::Wider,
-                    &what,
-                    [json!("other"), json!(987), json!(false)].map(Wish::Is),
-                );
-            }
-            (Some(before), Some(now)) => {
-                let added: Vec<_> = now.iter().filter(|(text, _)| !before.contains_key(*text)).collect();
-                let removed: Vec<_> = before.keys().filter(|text| !now.contains_key(*text)).collect();
-                if !added.is_empty() {
-                    let what = format!("may now be {}", few(added.iter().map(|(text, _)| text)));
-                    self.note(
-                        at,
-                        Verdict::Wider,
-                        &what,
-                        added.iter().map(|(_, own)| Wish::Is((**own).clone())),
-                    );
-                }
-                if !removed.is_empty() {
-                    self.note(at, Verdict::Narrower, &format!("may no longer be {}", few(removed)), []);
-                }
-            }
-        }
-    }
-
     fn items(&mut self, pair: &mut Pair<'a>, at: &At) {
         let is_plain = |schema: &Object| {
             !["prefixItems", "additionalItems", "unevaluatedItems"]
@@ -313,8 +275,7 @@ impl<'a> Walk<'a> {
             self.findings.extend(Finding::reworded(format!("the {keyword} of {}", at.name()), &old, &new));
         } else if !is_inert(keyword) && !self.subschemas(keyword, old, new, at) && old != new {
             self.note(at, Verdict::Undecided, &format!("has another `{keyword}`"), []);
-            let shown = self.findings.pop().map(|finding| finding.showing(text_of(old), text_of(new)));
-            self.findings.extend(shown);
+            self.show(old, new);
         }
     }
 

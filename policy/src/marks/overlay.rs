@@ -37,7 +37,7 @@ pub struct Overlay {
 }
 
 mod as_in_a_schema {
-    use noodle_schemas::{Mark, Object};
+    use noodle_schemas::{Mark, Object, keys};
     use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
     pub fn serialize<S: Serializer>(mark: &Mark, serializer: S) -> Result<S::Ok, S::Error> {
@@ -47,8 +47,14 @@ mod as_in_a_schema {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Mark, D::Error> {
-        let mark = Mark::of(&Object::deserialize(deserializer)?).map_err(Error::custom)?;
-        mark.ok_or_else(|| Error::custom("this is no mark"))
+        let schema = Object::deserialize(deserializer)?;
+        let text = |key| schema.get(key).and_then(|own| own.as_str());
+        // An operator's kind may be any text, unlike one in a schema.
+        match (text("format"), text(keys::KIND)) {
+            (Some("noodle-resource"), Some(kind)) => Ok(Mark::Resource { kind: kind.into() }),
+            (Some("noodle-url"), Some(kind)) => Ok(Mark::Url { kind: kind.into() }),
+            _ => Mark::of(&schema).map_err(Error::custom)?.ok_or_else(|| Error::custom("this is no mark")),
+        }
     }
 }
 

@@ -65,6 +65,7 @@ fn every_key_of_the_configuration_reaches_the_diff() {
             "undecided  settings: `record.enabled`",
         ),
         ("[connections.s]", "[kinds.team]\nignore_case = true\n[connections.s]", "wider      kind team"),
+        ("resource = 'team'", "resource = 'my team'", "s/a, s/b: the mark on /team changed"),
         ("at = '/team'", "at = '/team'\noptional = true", "wider      s/a, s/b: the mark on /team changed"),
     ] {
         edit(&project, old, new).run("diff .noodle").expect(1, &[words]);

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use noodle_policy::diff::{Finding, Lead, Verdict, compare_checks, compare_tools};
 use noodle_schemas::{Need, Tool};
+use serde_json::json;
 
 use super::{Comparison, paired, rules::Rules};
 use crate::{
@@ -59,7 +60,7 @@ impl<'s> Comparison<'s> {
             };
             let (mut finding, mut witness) = (Finding::new(verdict, what), None);
             if let Some((tool, _)) = now.filter(|_| verdict == Verdict::Wider) {
-                finding = finding.showing("", &tool.description);
+                finding = finding.showing("", format!("{} {}", tool.description, tool.input_schema).trim());
                 witness =
                     self.witness_among(&self.bots, self.new.tool(id, name).into_iter(), |_| Lead::any_call());
             }
@@ -100,6 +101,12 @@ impl<'s> Comparison<'s> {
             findings.extend(compare_checks(old.policy(), new.policy(), bot));
             is_wider |= self.rules_of_tool(old, new, bot, rules, &mut findings);
             findings.extend(self.gained(old, new, bot));
+        }
+        if findings.is_empty() && old.declared() != new.declared() {
+            let [before, now] =
+                [old, new].map(|own| json!(own.declared()).to_string().replace(",\"", ", \""));
+            findings
+                .push(Finding::new(Verdict::TextOnly, "it is written in another way").showing(before, now));
         }
         // Bots mostly share their findings. Of each, the gravest is kept, and side effects come last.
         findings.sort_by_key(|own| (own.is_side_effect, std::cmp::Reverse(own.verdict)));

@@ -6,7 +6,7 @@ use noodle_schemas::Object;
 use serde_json::Value;
 
 use super::{At, EMPTY, Pair, Walk};
-use crate::diff::{Verdict, sample::Wish, text_of};
+use crate::diff::{Verdict, sample::Wish};
 
 fn properties(schema: &Object) -> &Object {
     schema.get("properties").and_then(Value::as_object).unwrap_or(&EMPTY)
@@ -57,7 +57,7 @@ impl<'a> Walk<'a> {
             match (properties(old).contains_key(*key), properties(new).contains_key(*key)) {
                 (true, _) => self.note(&at.inside(key), Verdict::Narrower, "is now required", []),
                 // To require a key is to declare it.
-                (false, false) => self.added(&Value::Null, true, &at.inside(key)),
+                (false, false) => self.added(&Value::Object(Object::new()), true, &at.inside(key)),
                 (false, true) => {}
             }
         }
@@ -67,15 +67,7 @@ impl<'a> Walk<'a> {
     fn added(&mut self, schema: &Value, is_required: bool, at: &At) {
         let what = if is_required { "is a new, required parameter" } else { "is a new parameter" };
         self.note(at, Verdict::Wider, what, []);
-        // A model reads all of it, and none of it has been reviewed.
-        let mut texts = Vec::new();
-        noodle_schemas::each_schema(&mut schema.clone(), |part| {
-            texts.extend(["title", "description"].map(|keyword| text_of(part.get(keyword))));
-        });
-        texts.retain(|text| !text.is_empty());
-        if let Some(finding) = self.findings.last_mut().filter(|_| !texts.is_empty()) {
-            finding.text = Some((String::new(), texts.join("\n")));
-        }
+        self.show_new(schema);
     }
 
     fn undeclared(&mut self, old: &'a Object, new: &'a Object, at: &At) {

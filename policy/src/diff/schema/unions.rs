@@ -123,10 +123,7 @@ impl<'a> Walk<'a> {
                         &format!("has another `{keyword}`"),
                         branches.cloned().map(Wish::Like),
                     );
-                    let shown = self.findings.last_mut().into_iter();
-                    shown.for_each(|own| {
-                        own.text = Some((crate::diff::text_of(old), crate::diff::text_of(new)))
-                    });
+                    self.show(old, new);
                 }
             }
         }
@@ -164,6 +161,7 @@ impl<'a> Walk<'a> {
                     let (what, plain) =
                         (format!("may now be {}", signature.name()), At { is_tangled: false, ..at.clone() });
                     self.note(&plain, Verdict::Wider, &what, [Wish::Like(branch.clone())]);
+                    self.show_new(branch);
                 }
             }
         }
