@@ -63,9 +63,9 @@ impl<'s> Sampler<'s> {
             return Value::Null;
         }
         let own = || wishes.iter().filter(|(place, _)| place.is_empty()).map(|(_, wish)| *wish);
-        let like = own().filter_map(|wish| if let Wish::Like(like) = wish { Some(like) } else { None });
+        let mut like = own().filter_map(|wish| if let Wish::Like(like) = wish { Some(like) } else { None });
         let mut parts = Vec::new();
-        self.flatten(like.last().unwrap_or(schema), wishes, &mut parts);
+        self.flatten(like.next_back().unwrap_or(schema), wishes, &mut parts);
         let get = |keyword: &str| parts.iter().find_map(|part| part.get(keyword));
         let kinds = get("type").map_or(Kinds::JSON, super::schema::kinds);
         let mut length = None;

@@ -115,8 +115,9 @@ impl Search<'_> {
                 (left & right & TRUE | (left | right) & FALSE | error, first.or(deciding))
             }),
             Formula::Choice(parts) => {
-                let (condition, deciding) = self.outcomes(&parts[0]);
-                let arms = [(TRUE, &parts[1]), (FALSE, &parts[2])].into_iter();
+                let [condition, then, otherwise] = &**parts;
+                let (condition, deciding) = self.outcomes(condition);
+                let arms = [(TRUE, then), (FALSE, otherwise)].into_iter();
                 arms.filter(|(when, _)| condition & when != 0).fold(
                     (condition & ERROR, deciding),
                     |(all, first), (_, arm)| {
