@@ -1,4 +1,4 @@
-#![doc = include_str!("../../docs/testing.md")]
+#![doc = include_str!("../docs/testing.md")]
 #![expect(clippy::panic, clippy::expect_used, reason = "a test kit fails the test that uses it")]
 
 mod lending;
