@@ -38,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     app::{App, Purpose, Running},
+    console,
     failure::{DONE, Outcome},
 };
 
@@ -119,6 +120,7 @@ fn router(gateway: &Arc<Gateway>) -> Router {
         .route("/health", get(health))
         .route("/", get(Redirect::to("/console")))
         .with_state(gateway.clone())
+        .merge(console::router(gateway))
         .fallback(async || {
             Rejection::new(StatusCode::NOT_FOUND, "MCP is at /mcp, and the console at /console.")
         })
