@@ -29,8 +29,8 @@ fn main() {
     println!(
         "| server | what | direct | Noodle | FastMCP | ratio | target |\n| --- | --- | --- | --- | --- | --- | --- |"
     );
-    compare(None, &fastmcp);
-    compare(Some(&address), &fastmcp);
+    let targets = [compare(None, &fastmcp), compare(Some(&address), &fastmcp)];
+    println!("\n{}", targets.concat().join("\n"));
     listener.wait().unwrap();
 }
 
@@ -82,7 +82,8 @@ fn request(tool: &str, arguments: &Value) -> String {
     json!({"jsonrpc": "2.0", "id": 0, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}).to_string()
 }
 
-fn compare(address: Option<&str>, fastmcp: &[String]) {
+/// Prints its rows, and gives a line for each target.
+fn compare(address: Option<&str>, fastmcp: &[String]) -> Vec<String> {
     let transport = if address.is_some() { "HTTP" } else { "stdio" };
     let origin = program("bench-origin").display().to_string();
     let target = address.map_or(origin.clone(), |address| format!("http://{address}/mcp"));
@@ -90,7 +91,17 @@ fn compare(address: Option<&str>, fastmcp: &[String]) {
     let mut own = noodle(folder.path(), address, &target);
     let mut peer = Command::new(&fastmcp[0]);
     peer.arg(&fastmcp[1]).arg(&target);
+    let lines = std::cell::RefCell::new(Vec::new());
     let row = |what: &str, cells: [String; 3], ratio: f64, targets: &[(&str, bool)]| {
+        for (goal, is_met) in targets {
+            let (measured, verdict) = (
+                format!("{}, 1/{:.1} of FastMCP's", cells[1], 1.0 / ratio),
+                if *is_met { "met" } else { "missed" },
+            );
+            lines.borrow_mut().push(format!(
+                "target: a connection by {transport}: {what} | {measured} | {goal} | {verdict}"
+            ));
+        }
         let verdict = |(target, is_met): &(&str, bool)| {
             format!("{target}: {}", if *is_met { "met" } else { "**missed**" })
         };
@@ -175,4 +186,5 @@ fn compare(address: Option<&str>, fastmcp: &[String]) {
     let ten = added(&mut proxies, "read", 10 * LINES_IN_A_MIB, 9, [1; 3]);
     added_row("a 10 MiB result", ten, &[("15 × 1 MiB", ten[1] <= 15.0 * one[1])]);
     memory_row("peak resident memory after those", &proxies, "VmHWM:", false);
+    lines.into_inner()
 }
