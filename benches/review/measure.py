@@ -1,6 +1,6 @@
 """Times a snapshot of real tool lists, and its diff after an update that touches every tool.
 
-Each list is served by the tests' stand-in server, whose start is part of the time. `git diff --no-index`
+Each list is served by a small Python server, whose start is part of the time. `git diff --no-index`
 on the same folders is the floor: it reads the files, and understands none of them.
 """
 
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
-STAND_IN = Path(__file__).resolve().parents[2] / "tests/servers/stand_in.py"
+SERVER = Path(__file__).resolve().with_name("server.py")
 PRESETS = {"fetch", "filesystem", "git", "github", "playwright"}
 RUNS = 5
 
@@ -33,7 +33,7 @@ tools = ["github*/*"]
 deny = '!tool.read_only && has(args.branch) && args.branch in {json.dumps(branches)}'
 """
     for name, server in copies.items():
-        command = [sys.executable, "-S", str(STAND_IN), f"--tools={folder / server}.json"]
+        command = [sys.executable, "-S", str(SERVER), f"{folder / server}.json"]
         text += f"\n[connections.{name}]\ncommand = {json.dumps(command)}\nsandbox = false\n"
         text += f'preset = "{server}"\n' if server in PRESETS else ""
     return text
