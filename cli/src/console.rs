@@ -10,7 +10,7 @@ mod review;
 mod session;
 mod text;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -77,10 +77,14 @@ async fn guard(State(console): State<Arc<Console>>, request: Request, next: Next
         return Fault::new(StatusCode::FORBIDDEN, "A change must come from one of the console's own pages.")
             .into_response();
     }
-    let patience = console.gateway.settings().client_timeout();
-    let request =
-        request.map(|body| axum::body::Body::new(tower_http::timeout::TimeoutBody::new(patience, body)));
-    let mut response = next.run(request).await;
+    // Only the login reads a body from someone who is not signed in.
+    let patience = if request.uri().path() == "/console" {
+        console.gateway.settings().client_timeout()
+    } else {
+        Duration::MAX
+    };
+    let late = |_| Fault::new(StatusCode::REQUEST_TIMEOUT, "The form did not arrive in time.");
+    let mut response = tokio::time::timeout(patience, next.run(request)).await.map_err(late).into_response();
     let headers = response.headers_mut();
     headers.entry(header::CONTENT_SECURITY_POLICY).or_insert(HeaderValue::from_static(POLICY));
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));

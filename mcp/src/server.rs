@@ -4,8 +4,10 @@ mod client;
 mod exchange;
 mod http;
 mod list_changes;
+mod news;
 mod observer;
 mod offers;
+mod way;
 
 use std::{collections::HashMap, io, sync::Arc};
 
@@ -31,6 +33,7 @@ use rmcp::{
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+use way::{Origin, Way};
 
 use crate::{recast, wire::ServerWire};
 
@@ -45,25 +48,24 @@ pub async fn serve(
     input: impl AsyncRead + Unpin + Send + 'static,
     output: impl AsyncWrite + Unpin + Send + 'static,
 ) -> io::Result<()> {
-    serve_boxed(broker, bot, Box::new(input), Box::new(output)).await
-}
-
-/// rmcp's server is a great deal of code, which each type of stream would add to the program again.
-async fn serve_boxed(
-    broker: Broker,
-    bot: BotId,
-    input: Box<dyn AsyncRead + Unpin + Send>,
-    output: Box<dyn AsyncWrite + Unpin + Send>,
-) -> io::Result<()> {
     let ended = CancellationToken::new();
     let _ends_with_this_future = ended.clone().drop_guard();
     let shared =
         Shared { broker, bot, exchanges: Exchanges::default(), observer: None, ended: ended.clone() };
-    match Server::new(Arc::new(shared)).serve(ServerWire::new(input, output, ended)).await {
+    match Server::new(Arc::new(shared)).serve(boxed_wire(input, output, ended)).await {
         Ok(service) => service.waiting().await.map(drop).map_err(io::Error::other),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error.to_string())),
     }
+}
+
+/// rmcp's server is a great deal of code, which each type of stream would add to the program again.
+fn boxed_wire(
+    input: impl AsyncRead + Unpin + Send + 'static,
+    output: impl AsyncWrite + Unpin + Send + 'static,
+    ended: CancellationToken,
+) -> ServerWire<Box<dyn AsyncRead + Unpin + Send>, Box<dyn AsyncWrite + Unpin + Send>> {
+    ServerWire::new(Box::new(input), Box::new(output), ended)
 }
 
 /// What outlasts a request, where there are no sessions.
@@ -105,12 +107,26 @@ impl Server {
         info
     }
 
+    async fn greet(&self, hello: &InitializeRequestParams) -> Result<InitializeResult, ErrorData> {
+        Ok(self.fit_to_bot(self.negotiate_initialize(hello)?).await)
+    }
+
+    /// Before 2026-07-28, a session is told of changes to each list that it knows it has.
+    async fn announce_to(&self, way: Arc<dyn Way>) {
+        let (Shared { broker, bot, .. }, shown) = (&*self.shared, self.shown.clone());
+        let mut lists = SubscriptionFilter::builder().tools_list_changed().build();
+        lists.resources_list_changed = Some(broker.has_offers(bot, Listing::Resources).await);
+        lists.prompts_list_changed = Some(broker.has_offers(bot, Listing::Prompts).await);
+        self.follow(None, async move { news::announce(&shown, &lists, &*way).await });
+    }
+
     fn follow(&self, what: Option<String>, work: impl Future<Output = ()> + Send + 'static) {
         let work = self.shared.ended.clone().run_until_cancelled_owned(work).map(drop);
         self.followed.lock().insert(what, AbortOnDropHandle::new(tokio::spawn(work)));
     }
 }
 
+// Each request has room for the largest of these futures, so the large and rare ones are boxed.
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         let tools = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
@@ -127,7 +143,7 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         context.peer.set_peer_info(request.clone());
-        Ok(self.fit_to_bot(self.negotiate_initialize(&request)?).await)
+        self.greet(&request).await
     }
 
     async fn discover(&self, _: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
@@ -196,7 +212,7 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        self.read(request, &context).await
+        Box::pin(self.read(request, &context)).await
     }
 
     async fn get_prompt(
@@ -204,7 +220,7 @@ impl ServerHandler for Server {
         request: GetPromptRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<GetPromptResponse, ErrorData> {
-        self.prompt(request, &context).await
+        Box::pin(self.prompt(request, &context)).await
     }
 
     async fn complete(
@@ -212,7 +228,7 @@ impl ServerHandler for Server {
         request: CompleteRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CompleteResult, ErrorData> {
-        self.completions(request).await
+        Box::pin(self.completions(request)).await
     }
 
     async fn subscribe(
@@ -220,7 +236,7 @@ impl ServerHandler for Server {
         request: SubscribeRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<(), ErrorData> {
-        self.subscribe_session(request.uri, context.peer).await
+        Box::pin(self.subscribe_session(request.uri, Origin::of(&context).news)).await
     }
 
     async fn unsubscribe(
@@ -233,33 +249,16 @@ impl ServerHandler for Server {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let (shown, peer) = (self.shown.clone(), context.peer);
-        let offers = self.announce_offers(peer.clone()).await;
-        self.follow(None, async move {
-            tokio::join!(
-                shown.announce_changes(|| async { peer.notify_tool_list_changed().await.is_ok() }),
-                offers
-            );
-        });
+        self.announce_to(Arc::new(context.peer)).await;
     }
 
     fn accepted_subscription_filter(&self, wanted: &SubscriptionFilter) -> Option<SubscriptionFilter> {
-        let mut accepted = SubscriptionFilter::builder()
-            .tools_list_changed()
-            .prompts_list_changed()
-            .resources_list_changed()
-            .build();
-        let uris = wanted.resource_subscriptions.as_ref();
-        accepted.resource_subscriptions =
-            uris.map(|uris| uris.iter().take(offers::MAX_FOLLOWED).cloned().collect());
-        Some(accepted)
+        Some(news::accepted(wanted))
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
-        let tell = || async { context.sink().notify_tool_list_changed().await.is_ok() };
         tokio::select! {
-            () = self.shown.announce_changes(tell), if context.accepted().tools_list_changed == Some(true) => {}
-            () = self.announce_updates(&context) => {}
+            () = Box::pin(news::announce(&self.shown, context.accepted(), context.sink())) => {}
             () = context.cancelled() => {}
             () = self.shared.ended.cancelled() => {}
         }

@@ -58,7 +58,8 @@ async function look(name: string): Promise<void> {
     await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
     const where = `${name}-${width}-${colorScheme}`;
     if (process.env.NOODLE_SCREENSHOTS) {
-      await page.screenshot({ path: `${process.env.NOODLE_SCREENSHOTS}/${where}.png`, fullPage: true });
+      await page.setViewportSize({ width, height: await page.evaluate(() => document.documentElement.scrollHeight) });
+      await page.screenshot({ path: `${process.env.NOODLE_SCREENSHOTS}/${where}.png` });
     }
     assert.ok(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth), `${where} is too wide`);
     if ((width === 375) === (colorScheme === "dark")) {

@@ -1,5 +1,7 @@
 //! What every page has around it.
 
+use std::collections::BTreeSet;
+
 use axum::{
     http::StatusCode,
     response::{IntoResponse, Response},
@@ -63,6 +65,13 @@ impl Section {
 
 impl Visit {
     pub(super) fn page(&self, section: Section, title: &str, content: Markup) -> Markup {
+        let servers =
+            self.gateway().bots.loads().into_keys().flat_map(|bot| self.gateway().running.host.servers(&bot));
+        let changed = servers
+            .filter(|server| server.has_unreviewed())
+            .map(|server| server.name)
+            .collect::<BTreeSet<_>>()
+            .len();
         let waiting = self.app().store.approvals().waiting().unwrap_or_default();
         document(
             title,
@@ -77,6 +86,7 @@ impl Visit {
                                 a href=(self.to(path)) aria-current=[(own == section).then_some("page")] {
                                     (own.icon()) span { (name) }
                                     @if own == Section::Approvals { b #waiting .count hidden[waiting == 0] { (waiting) } }
+                                @if own == Section::Review && changed > 0 { b .count { (changed) } }
                                 }
                             }
                         }

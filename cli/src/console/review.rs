@@ -84,7 +84,7 @@ fn finding(Change { verdict, subject, what, words, witness }: &Change) -> Markup
                 Verdict::Narrower => (pill("good", "Narrower")),
                 _ => (pill("plain", "Text only")),
             }
-            p { code { b { (subject) } } " " (what) }
+            p { code { b { (subject) } } ": " (what) }
             @if !words.is_empty() {
                 pre .diff { code {
                     @for word in words {

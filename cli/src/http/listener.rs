@@ -15,7 +15,7 @@ use noodle_host::{Problem, config::Config};
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit, setrlimit};
 use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt},
+    io::{AsyncRead, AsyncWrite, AsyncWriteExt},
     net::{TcpListener, TcpSocket, TcpStream},
 };
 use tokio_io_timeout::TimeoutWriter;
@@ -174,7 +174,7 @@ async fn converse(
     }
     // To close on a body that is still coming would reset the connection, and the client would never see why.
     stream.shutdown().await.ok();
-    let discard = async { tokio::io::copy(&mut stream.take(u64::MAX), &mut tokio::io::sink()).await };
+    let discard = async { tokio::io::copy(&mut stream, &mut tokio::io::sink()).await };
     tokio::time::timeout(LINGER, closed.run_until_cancelled(discard)).await?;
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Writes the record of calls.
 //!
-//! A call that can change something is written before it starts. Everything else is queued and written in
+//! A call that can change something is written before it starts, in one transaction with any that start beside it.
+//! Everything else is queued and written in
 //! batches, off the call's path, within a tenth of a second.
 
 use std::{
@@ -14,6 +15,7 @@ use noodle_broker::{
 };
 use parking_lot::Mutex;
 use rusqlite::{Connection, params};
+use tokio::sync::oneshot;
 
 use super::{Database, StoreError, now, word};
 use crate::{Layout, config::RecordSettings};
@@ -42,11 +44,19 @@ struct Shared {
     queue: Mutex<Queue>,
     /// Held while a batch is written, so that batches stay in order and a flush waits for the one before.
     writing: Mutex<()>,
+    /// Held while starting calls are written, so that the others gather and take no thread each.
+    turn: tokio::sync::Mutex<()>,
     warn: Arc<dyn Fn(&str) + Send + Sync>,
 }
 
+/// A call that is about to start, and who waits for its ticket.
+type Starting = (Entry, oneshot::Sender<Result<u64, String>>);
+
 struct Queue {
     entries: Vec<(Option<u64>, Entry)>,
+    starting: Vec<Starting>,
+    /// How many calls have a ticket and have not ended.
+    running: usize,
     settings: RecordSettings,
     is_scheduled: bool,
     is_failing: bool,
@@ -59,9 +69,21 @@ pub(super) fn database(layout: &Layout) -> Database {
 impl Record {
     /// The record of a configuration. `warn` hears when entries cannot be written.
     pub fn new(layout: &Layout, settings: RecordSettings, warn: Arc<dyn Fn(&str) + Send + Sync>) -> Self {
-        let queue =
-            Mutex::new(Queue { entries: Vec::new(), settings, is_scheduled: false, is_failing: false });
-        Self(Arc::new(Shared { database: database(layout), queue, writing: Mutex::default(), warn }))
+        let queue = Mutex::new(Queue {
+            entries: Vec::new(),
+            starting: Vec::new(),
+            running: 0,
+            settings,
+            is_scheduled: false,
+            is_failing: false,
+        });
+        Self(Arc::new(Shared {
+            database: database(layout),
+            queue,
+            writing: Mutex::default(),
+            turn: Default::default(),
+            warn,
+        }))
     }
 
     pub(crate) fn configure(&self, settings: RecordSettings) {
@@ -71,20 +93,43 @@ impl Record {
     /// Writes what is queued.
     pub async fn flush(&self) {
         let shared = self.0.clone();
-        let _ = tokio::task::spawn_blocking(move || shared.write(None)).await;
+        let _ = tokio::task::spawn_blocking(move || shared.write(&[])).await;
+    }
+
+    async fn write_starting(&self) {
+        let (mut starting, settings) = {
+            let mut queue = self.0.queue.lock();
+            (std::mem::take(&mut queue.starting), queue.settings)
+        };
+        starting.retain(|(_, waiter)| !waiter.is_closed());
+        let at_once = |db: &Connection| {
+            let transaction = (starting.len() > 1).then(|| db.unchecked_transaction()).transpose()?;
+            let tickets = start(db, &starting, settings)?;
+            transaction.map(|own| own.commit()).transpose().map(|_| tickets)
+        };
+        // With its arguments an entry can be large.
+        if let Some(tickets) = (!settings.arguments).then(|| self.0.database.try_at_once(at_once)).flatten() {
+            return hand_out(starting, Ok(tickets));
+        }
+        let shared = self.0.clone();
+        let write = move || {
+            let written = shared.write(&starting);
+            hand_out(starting, written);
+        };
+        let _ = tokio::task::spawn_blocking(write).await;
     }
 }
 
 impl Shared {
-    /// Writes the queue and then a call that is about to start, whose ticket it gives.
-    fn write(&self, starting: Option<&Entry>) -> Result<u64, StoreError> {
+    /// Writes the queue and then the calls that are about to start, whose tickets it gives.
+    fn write(&self, starting: &[Starting]) -> Result<Vec<u64>, StoreError> {
         let _in_order = self.writing.lock();
         let (mut batch, settings) = {
             let mut queue = self.queue.lock();
             (std::mem::take(&mut queue.entries), queue.settings)
         };
-        if batch.is_empty() && starting.is_none() {
-            return Ok(0);
+        if batch.is_empty() && starting.is_empty() {
+            return Ok(Vec::new());
         }
         let written = self.database.write_now(|db| {
             for (ticket, entry) in &batch {
@@ -96,10 +141,9 @@ impl Shared {
                     .transpose()?;
                 insert(db, entry, settings)?;
             }
-            starting.map(|entry| insert(db, entry, settings)).transpose()?;
-            let last = db.last_insert_rowid();
-            prune(db, settings, last, batch.len() as i64 + 1)?;
-            Ok(last.unsigned_abs())
+            let tickets = start(db, starting, settings)?;
+            prune(db, settings, db.last_insert_rowid(), (batch.len() + starting.len()) as i64)?;
+            Ok(tickets)
         });
         let mut queue = self.queue.lock();
         if let Err(error) = &written {
@@ -119,20 +163,33 @@ impl Shared {
 #[async_trait::async_trait]
 impl Recorder for Record {
     async fn begin(&self, entry: &Entry) -> Result<u64, HostError> {
-        let settings = self.0.queue.lock().settings;
-        let at_once =
-            |db: &Connection| insert(db, entry, settings).map(|_| db.last_insert_rowid().unsigned_abs());
-        // With its arguments an entry can be large.
-        if let Some(ticket) = (!settings.arguments).then(|| self.0.database.try_at_once(at_once)).flatten() {
-            return Ok(ticket);
+        let (waiter, mut ticket) = oneshot::channel();
+        let is_alone = {
+            let mut queue = self.0.queue.lock();
+            queue.starting.push((entry.clone(), waiter));
+            queue.running == 0
+        };
+        if !is_alone {
+            tokio::task::yield_now().await;
         }
-        let (shared, entry) = (self.0.clone(), entry.clone());
-        let written = tokio::task::spawn_blocking(move || shared.write(Some(&entry))).await?;
-        written.map_err(|error| HostError::new(format!("the call cannot be put on record: {error}")))
+        let written = tokio::select! {
+            biased;
+            written = &mut ticket => written,
+            turn = self.0.turn.lock() => {
+                self.write_starting().await;
+                drop(turn);
+                ticket.await
+            }
+        };
+        let ticket =
+            written?.map_err(|error| HostError::new(format!("the call cannot be put on record: {error}")))?;
+        self.0.queue.lock().running += 1;
+        Ok(ticket)
     }
 
     fn end(&self, ticket: Option<u64>, mut entry: Entry) {
         let mut queue = self.0.queue.lock();
+        queue.running = queue.running.saturating_sub(ticket.iter().len());
         entry.arguments = entry.arguments.filter(|_| queue.settings.arguments);
         if queue.entries.len() < MAX_QUEUED {
             queue.entries.push((ticket, entry));
@@ -144,9 +201,24 @@ impl Recorder for Record {
                 std::thread::sleep(BATCH_DELAY);
                 // Only here: if each call that starts cleared it, each would cost a second write.
                 shared.queue.lock().is_scheduled = false;
-                shared.write(None)
+                shared.write(&[])
             });
         }
+    }
+}
+
+fn start(db: &Connection, starting: &[Starting], settings: RecordSettings) -> rusqlite::Result<Vec<u64>> {
+    starting
+        .iter()
+        .map(|(entry, _)| insert(db, entry, settings).map(|_| db.last_insert_rowid().unsigned_abs()))
+        .collect()
+}
+
+fn hand_out(starting: Vec<Starting>, written: Result<Vec<u64>, StoreError>) {
+    let waiters = starting.into_iter().map(|(_, waiter)| waiter);
+    match written {
+        Ok(tickets) => waiters.zip(tickets).for_each(|(waiter, ticket)| drop(waiter.send(Ok(ticket)))),
+        Err(error) => waiters.for_each(|waiter| drop(waiter.send(Err(error.to_string())))),
     }
 }
 

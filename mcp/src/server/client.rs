@@ -1,30 +1,26 @@
 //! The way back from a running call to the client: progress and questions.
 
+use std::sync::Arc;
+
 use noodle::Progress;
 use noodle_broker::Caller;
 use parking_lot::Mutex;
-use rmcp::{
-    Peer, RoleServer,
-    model::{
-        ElicitRequest, ElicitRequestParams, GetExtensions, InputResponses, ProgressNotificationParam,
-        ProgressToken, RequestId, ServerRequest,
-    },
+use rmcp::model::{
+    ElicitRequest, ElicitRequestParams, InputResponses, ProgressNotification, ProgressNotificationParam,
+    ProgressToken,
 };
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use super::way::Way;
+
 pub(super) struct Client {
     /// That of the request which now stands for the call, with its token for progress.
-    pub peer: Mutex<(Peer<RoleServer>, Option<ProgressToken>)>,
-    pub first_request: RequestId,
+    pub way: Mutex<(Arc<dyn Way>, Option<ProgressToken>)>,
     pub questions: Questions,
     /// Answers to a server's questions that came with the first request, before they were asked.
     pub foreseen: Mutex<InputResponses>,
 }
-
-/// Marks a question with the request on whose stream it goes. rmcp's own mark would name the asking server's request.
-#[derive(Clone)]
-pub(super) struct OfCall(pub RequestId);
 
 /// How the client takes a question.
 pub(super) enum Questions {
@@ -44,11 +40,11 @@ pub(super) struct Question {
 #[async_trait::async_trait]
 impl Caller for Client {
     async fn progress(&self, progress: Progress) {
-        let (peer, Some(token)) = self.peer.lock().clone() else { return };
+        let (way, Some(token)) = self.way.lock().clone() else { return };
         let mut report = ProgressNotificationParam::new(token, progress.done);
         (report.total, report.message) = (progress.total, progress.message);
         // A client that has gone needs no progress, and the call ends by other means.
-        let _ = peer.notify_progress(report).await;
+        way.notify(ProgressNotification::new(report).into()).await;
     }
 
     fn can_elicit(&self) -> bool {
@@ -63,9 +59,8 @@ impl Caller for Client {
         }
         let request = ElicitRequest::new(serde_json::from_value::<ElicitRequestParams>(request)?);
         let Questions::AsResults(questions) = &self.questions else {
-            let (peer, mut request) = (self.peer.lock().0.clone(), ServerRequest::ElicitRequest(request));
-            request.extensions_mut().insert(OfCall(self.first_request.clone()));
-            return Ok(serde_json::to_value(peer.send_request(request).await?)?);
+            let way = self.way.lock().0.clone();
+            return way.ask(request).await;
         };
         let (answer, answered) = oneshot::channel();
         drop(questions.send(Question { key: key.unwrap_or("input").to_owned(), request, answer }));

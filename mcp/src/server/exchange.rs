@@ -20,7 +20,10 @@ use rmcp::{
 };
 use tokio::sync::mpsc;
 
-use super::client::{Client, Question, Questions};
+use super::{
+    client::{Client, Question, Questions},
+    way::Origin,
+};
 
 const MAX_WAITING: usize = 64;
 const PATIENCE: Duration = Duration::from_secs(3600);
@@ -72,7 +75,7 @@ impl Exchanges {
                     return self.suspend(exchange, question);
                 };
                 if let Some(client) = &exchange.client {
-                    *client.peer.lock() = (context.peer.clone(), context.meta.get_progress_token());
+                    *client.way.lock() = (Origin::of(context).way, context.meta.get_progress_token());
                 }
                 drop(question.answer.send(answer));
                 exchange
@@ -137,23 +140,18 @@ fn way_back(
             .protocol_version()
             .is_none_or(|version| version.as_str() < ProtocolVersion::V_2026_07_28.as_str())
     };
-    let (questions, receiver) =
-        match context.client_capabilities().and_then(|capabilities| capabilities.elicitation) {
-            None => (Questions::Never, None),
-            Some(_) if is_legacy() => (Questions::AsRequests, None),
-            Some(_) => {
-                let (sender, receiver) = mpsc::unbounded_channel();
-                (Questions::AsResults(sender), Some(receiver))
-            }
-        };
+    let origin = Origin::of(context);
+    let (questions, receiver) = match origin.takes_questions {
+        false => (Questions::Never, None),
+        true if is_legacy() => (Questions::AsRequests, None),
+        true => {
+            let (sender, receiver) = mpsc::unbounded_channel();
+            (Questions::AsResults(sender), Some(receiver))
+        }
+    };
     let token = context.meta.get_progress_token();
     let is_wanted = token.is_some() || !matches!(questions, Questions::Never);
-    let client = || Client {
-        peer: (context.peer.clone(), token).into(),
-        first_request: context.id.clone(),
-        questions,
-        foreseen: foreseen.into(),
-    };
+    let client = || Client { way: (origin.way, token).into(), questions, foreseen: foreseen.into() };
     (is_wanted.then(client).map(Arc::new), receiver)
 }
 

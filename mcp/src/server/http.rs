@@ -1,22 +1,38 @@
 //! Streamable HTTP for one holder of a credential.
+//!
+//! rmcp's own transport starts a service, with its tasks and queues, for each session and each request that has none.
+//! Here a request is one future, which its response owns: so it costs little, and dropping it cancels the call.
 
+mod headers;
+mod reply;
 mod sessions;
 
 use std::{
-    convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use bytes::Bytes;
-use http::{HeaderValue, Method, Request, Response, StatusCode, header::CONTENT_TYPE};
-use http_body_util::{BodyExt, Full, combinators::BoxBody};
+use futures_util::{FutureExt, future::BoxFuture};
+use http::{HeaderMap, HeaderValue, Method, Request, StatusCode, header::ALLOW};
 use noodle_broker::{BotId, Broker};
-use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use sessions::Sessions;
+use reply::{Outlet, Refused, Reply};
+use rmcp::{
+    ErrorData, Peer, RoleServer, Service,
+    model::{
+        ClientJsonRpcMessage, ClientRequest, GetMeta, InitializeRequestParams, JsonRpcMessage,
+        JsonRpcRequest, RequestId, ServerResult, SubscriptionFilter, SubscriptionsAcknowledgedNotification,
+        SubscriptionsAcknowledgedNotificationParams, SubscriptionsListenResult,
+    },
+    service::{RequestContext, serve_directly},
+};
+use sessions::{Session, Sessions};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::{Exchanges, Observer, Server, Shared};
+use super::{
+    Exchanges, Observer, Server, Shared, boxed_wire, news,
+    way::{Origin, Way},
+};
 use crate::wire::{self, Salvage};
 
 /// One bot's tools over streamable HTTP, in either revision.
@@ -24,14 +40,19 @@ use crate::wire::{self, Salvage};
 /// It has its own sessions and its own calls that wait for input, so make one for each credential, and no client
 /// can reach another's. Whoever listens checks the credential, `Host` and `Origin`, and bounds the body.
 pub struct HttpServer {
-    service: StreamableHttpService<Server, Sessions>,
-    sessions: Arc<Sessions>,
     shared: Arc<Shared>,
+    sessions: Sessions,
+    /// rmcp's handler wants one with each request. Nothing is sent through it.
+    nobody: Peer<RoleServer>,
+    closed: CancellationToken,
     _closes_when_dropped: DropGuard,
 }
 
 impl HttpServer {
     /// A server with no sessions yet.
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
     pub fn new(broker: Broker, bot: BotId, observer: Option<Observer>) -> Self {
         let closed = CancellationToken::new();
         let shared = Arc::new(Shared {
@@ -42,38 +63,37 @@ impl HttpServer {
             ended: closed.child_token(),
         });
         shared.exchanges.activity.lock().last = Some(Instant::now());
-        let config = StreamableHttpServerConfig::default()
-            .disable_allowed_hosts()
-            .with_json_response(true)
-            // Streams cannot be resumed, so their events have no ids.
-            .with_sse_retry(None)
-            .with_max_request_body_bytes(usize::MAX)
-            .with_cancellation_token(closed.clone());
-        let (sessions, for_each) = (Arc::new(Sessions::default()), shared.clone());
-        let service =
-            StreamableHttpService::new(move || Ok(Server::new(for_each.clone())), sessions.clone(), config);
-        Self { service, sessions, shared, _closes_when_dropped: closed.drop_guard() }
+        let nowhere = boxed_wire(tokio::io::empty(), tokio::io::sink(), CancellationToken::new());
+        let nobody = serve_directly(Server::new(shared.clone()), nowhere, None).peer().clone();
+        Self {
+            shared,
+            sessions: Sessions::default(),
+            nobody,
+            _closes_when_dropped: closed.clone().drop_guard(),
+            closed,
+        }
     }
 
     /// Answers a `POST`, `GET` or `DELETE`. Dropping the future or the response's body cancels the call.
-    pub async fn handle(&self, request: Request<Bytes>) -> Response<BoxBody<Bytes, Infallible>> {
-        // A client opens its stream again by itself, which is no sign that anyone uses it.
-        if request.method() != Method::GET {
-            self.shared.exchanges.activity.lock().last = Some(Instant::now());
-        }
-        let (body, is_post) = (request.body().clone(), request.method() == Method::POST);
-        let response = self.service.handle(request.map(Full::new)).await;
-        if !is_post || response.status() != StatusCode::BAD_REQUEST {
-            return response;
-        }
-        // What cannot be parsed gets the answer that it would get on stdio.
-        let Err(Some(answer)) = wire::parse(&body) else { return response };
-        let mut response = Response::new(Full::from(answer.to_string()).boxed());
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        if answer.get("result").is_none() {
-            *response.status_mut() = StatusCode::BAD_REQUEST;
-        }
-        response
+    pub async fn handle(&self, request: Request<Bytes>) -> Reply {
+        let (http::request::Parts { method, headers, .. }, body) = request.into_parts();
+        let reply = match method {
+            Method::POST => self.post(&headers, body).await,
+            Method::GET if headers::has_sessions(&headers) => self
+                .session(&headers)
+                .map(|session| reply::stream(session.open_news(), self.shared.ended.clone())),
+            Method::DELETE if headers::has_sessions(&headers) => self.session(&headers).map(|session| {
+                self.sessions.end(&session);
+                reply::empty(StatusCode::OK)
+            }),
+            _ => {
+                let mut reply = reply::empty(StatusCode::METHOD_NOT_ALLOWED);
+                let allowed = if headers::has_sessions(&headers) { "GET, POST, DELETE" } else { "POST" };
+                reply.headers_mut().insert(ALLOW, HeaderValue::from_static(allowed));
+                Ok(reply)
+            }
+        };
+        reply.unwrap_or_else(Refused::into_reply)
     }
 
     /// Whether a body starts new work. One that does not, a cancellation or an answer, helps running work to end.
@@ -96,18 +116,121 @@ impl HttpServer {
     /// Ends the streams that only wait for news, and lets calls run on.
     pub fn end_subscriptions(&self) {
         self.shared.ended.cancel();
-        self.sessions.end_standalone_streams();
     }
 
-    /// Ends every session, stream and call, as dropping it does.
+    /// Ends every stream and call, as dropping it does.
     pub fn close(&self) {
-        self.service.config.cancellation_token.cancel();
-        self.sessions.clear();
+        self.closed.cancel();
+    }
+
+    fn session(&self, headers: &HeaderMap) -> Result<Arc<Session>, Refused> {
+        let gone =
+            || Refused::new(StatusCode::NOT_FOUND, "The session has ended. Send `initialize` for another.");
+        self.sessions.get(headers::session_id(headers)?).ok_or_else(gone)
+    }
+
+    async fn post(&self, headers: &HeaderMap, body: Bytes) -> Result<Reply, Refused> {
+        // A client opens its stream again by itself, so only this is a sign that anyone uses it.
+        self.shared.exchanges.activity.lock().last = Some(Instant::now());
+        headers::check_json(headers)?;
+        let message = match wire::parse(&body) {
+            Ok(message) => message,
+            Err(Some(answer)) if answer.get("id").is_some_and(|id| !id.is_null()) => {
+                return Ok(reply::json(StatusCode::OK, &answer));
+            }
+            Err(Some(answer)) => return Ok(reply::json(StatusCode::BAD_REQUEST, &answer)),
+            Err(None) => return Err(Refused::new(StatusCode::BAD_REQUEST, "That is not an MCP message.")),
+        };
+        drop(body);
+        match message {
+            JsonRpcMessage::Request(JsonRpcRequest { id, request, .. }) => {
+                let started = self.start(headers, id.clone(), request).map_err(|refused| refused.of(id))?;
+                Ok(started.await)
+            }
+            other => self.take(headers, other).await.map(|()| reply::empty(StatusCode::ACCEPTED)),
+        }
+    }
+
+    /// A notification or an answer. Without sessions, none means anything.
+    async fn take(&self, headers: &HeaderMap, message: ClientJsonRpcMessage) -> Result<(), Refused> {
+        if headers::has_sessions(headers) {
+            self.session(headers)?.take(message).await;
+        }
+        Ok(())
+    }
+
+    fn start(
+        &self,
+        headers: &HeaderMap,
+        id: RequestId,
+        mut request: ClientRequest,
+    ) -> Result<BoxFuture<'_, Reply>, Refused> {
+        if let ClientRequest::InitializeRequest(hello) = request {
+            return Ok(Box::pin(self.open_session(id, hello.params)));
+        }
+        let session = match headers::is_stateless(headers, &request) {
+            true => headers::check_stateless(headers, &request).map(|()| None)?,
+            false => Some(self.session(headers)?),
+        };
+        let mut context = RequestContext::new(id.clone(), self.nobody.clone());
+        std::mem::swap(&mut context.meta, request.get_meta_mut());
+        let (mut outlet, events) = Outlet::new(session.clone());
+        let (is_stateless, running) =
+            (session.is_none(), session.as_ref().map(|session| session.begin(&id)).transpose()?);
+        let ended =
+            running.as_ref().map_or_else(|| self.closed.child_token(), |running| running.ended.clone());
+        let server = session
+            .as_ref()
+            .map_or_else(|| Arc::new(Server::new(self.shared.clone())), |session| session.server.clone());
+        let work = match request {
+            ClientRequest::SubscriptionsListenRequest(listen) if is_stateless => {
+                outlet.subscription = Some(id.clone());
+                listen_on(server, outlet, id.clone(), news::accepted(&listen.params.notifications)).boxed()
+            }
+            request => {
+                let way: Arc<dyn Way> = Arc::new(outlet);
+                context.extensions.insert(match session {
+                    Some(session) => {
+                        Origin { way, news: session.news(), takes_questions: session.takes_questions }
+                    }
+                    None => {
+                        let takes_questions =
+                            context.meta.client_capabilities().is_some_and(|able| able.elicitation.is_some());
+                        Origin { way: way.clone(), news: way, takes_questions }
+                    }
+                });
+                async move { (server.handle_request(request, context).await, drop(running)).0 }.boxed()
+            }
+        };
+        Ok(Box::pin(reply::answer(id, work, events, ended, is_stateless)))
+    }
+
+    async fn open_session(&self, id: RequestId, hello: InitializeRequestParams) -> Reply {
+        let server = Server::new(self.shared.clone());
+        match server.greet(&hello).await {
+            Ok(result) => {
+                let session =
+                    self.sessions.open(server, hello.capabilities.elicitation.is_some(), &self.closed);
+                let mut reply =
+                    reply::json(StatusCode::OK, &JsonRpcMessage::<(), _, ()>::response(result, id));
+                reply
+                    .headers_mut()
+                    .extend(session.parse().ok().map(|session| (headers::SESSION_ID, session)));
+                reply
+            }
+            Err(error) => Refused::from(error).of(id).into_reply(),
+        }
     }
 }
 
-impl Drop for HttpServer {
-    fn drop(&mut self) {
-        self.sessions.clear();
-    }
+async fn listen_on(
+    server: Arc<Server>,
+    outlet: Outlet,
+    id: RequestId,
+    accepted: SubscriptionFilter,
+) -> Result<ServerResult, ErrorData> {
+    let acknowledgment = SubscriptionsAcknowledgedNotificationParams::new(accepted.clone());
+    outlet.notify(SubscriptionsAcknowledgedNotification::new(acknowledgment).into()).await;
+    server.shared.ended.run_until_cancelled(news::announce(&server.shown, &accepted, &outlet)).await;
+    Ok(ServerResult::SubscriptionsListenResult(SubscriptionsListenResult::complete(id)))
 }

@@ -8,8 +8,8 @@ use tokio::sync::Mutex;
 type Tools = Vec<Arc<CatalogTool>>;
 
 pub(super) struct Shown {
-    broker: Broker,
-    bot: BotId,
+    pub broker: Broker,
+    pub bot: BotId,
     /// Locked while a list is made, so that what the list itself starts is not announced as a change.
     last: Mutex<Last>,
 }

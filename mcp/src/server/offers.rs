@@ -1,17 +1,15 @@
 //! The broker's resources and prompts, in MCP's shapes.
 
-use futures_util::{
-    StreamExt,
-    future::{OptionFuture, join_all},
-};
+use std::sync::Arc;
+
 use noodle_broker::offer::{Listing, OfferError};
 use rmcp::{
-    ErrorData, Peer, RoleServer,
+    ErrorData, RoleServer,
     model::{
         CompleteRequestParams, CompleteResult, GetPromptRequestParams, GetPromptResponse,
-        ReadResourceRequestParams, ReadResourceResponse, ResourceUpdatedNotificationParam, ServerResult,
+        ReadResourceRequestParams, ReadResourceResponse, ServerResult,
     },
-    service::{RequestContext, SubscriptionContext},
+    service::RequestContext,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -19,10 +17,9 @@ use serde_json::{Value, json};
 use super::{
     Server,
     exchange::{Round, question},
+    news::{self, MAX_FOLLOWED},
+    way::Way,
 };
-
-/// The most resources that one session or one subscription follows.
-pub(super) const MAX_FOLLOWED: usize = 256;
 
 impl Server {
     /// An entry that is malformed is left out.
@@ -73,70 +70,18 @@ impl Server {
         typed(self.shared.broker.complete(&self.shared.bot, json!(request)).await.map_err(to_mcp)?)
     }
 
-    /// Before 2026-07-28: the work of telling a session of changes to the lists that it knows it has.
-    pub(super) async fn announce_offers(&self, peer: Peer<RoleServer>) -> impl Future<Output = ()> + use<> {
-        let (broker, bot) = (self.shared.broker.clone(), self.shared.bot.clone());
-        let (has_resources, has_prompts) = (
-            broker.has_offers(&bot, Listing::Resources).await,
-            broker.has_offers(&bot, Listing::Prompts).await,
-        );
-        async move {
-            let tell = || async {
-                (!has_resources || peer.notify_resource_list_changed().await.is_ok())
-                    && (!has_prompts || peer.notify_prompt_list_changed().await.is_ok())
-            };
-            if has_resources || has_prompts {
-                broker.announce_offers(&bot, tell).await;
-            }
-        }
-    }
-
     /// Before 2026-07-28.
-    pub(super) async fn subscribe_session(
-        &self,
-        uri: String,
-        peer: Peer<RoleServer>,
-    ) -> Result<(), ErrorData> {
-        let updates = self.shared.broker.follow_resource(&self.shared.bot, &uri).await;
-        let mut updates = updates.map_err(|error| about_resource(error, &uri))?;
+    pub(super) async fn subscribe_session(&self, uri: String, way: Arc<dyn Way>) -> Result<(), ErrorData> {
+        let changes = self.shared.broker.follow_resource(&self.shared.bot, &uri).await;
+        let changes = changes.map_err(|error| about_resource(error, &uri))?;
         if self.followed.lock().keys().flatten().filter(|own| **own != uri).count() >= MAX_FOLLOWED {
             return Err(ErrorData::invalid_request(
                 format!("A session follows at most {MAX_FOLLOWED} resources."),
                 None,
             ));
         }
-        self.follow(Some(uri.clone()), async move {
-            let tell = || peer.notify_resource_updated(ResourceUpdatedNotificationParam::new(&uri));
-            while updates.next().await.is_some() && tell().await.is_ok() {}
-        });
+        self.follow(Some(uri.clone()), async move { news::relay(changes, &uri, &*way).await });
         Ok(())
-    }
-
-    /// From 2026-07-28. It never returns. A resource that the bot cannot read is one that never changes.
-    pub(super) async fn announce_updates(&self, context: &SubscriptionContext) {
-        let follow = async |uri: &String| {
-            let mut updates = self.shared.broker.follow_resource(&self.shared.bot, uri).await.ok()?;
-            while updates.next().await.is_some() && context.sink().notify_resource_updated(uri).await.is_ok()
-            {
-            }
-            Some(())
-        };
-        let mut all = Vec::new();
-        for uri in context.accepted().resource_subscriptions.iter().flatten() {
-            all.push(follow(uri));
-        }
-        let (wanted, sink) = (context.accepted(), context.sink());
-        // The sink turns away what was not asked for.
-        let tell = || async {
-            sink.notify_prompt_list_changed().await.is_ok()
-                | sink.notify_resource_list_changed().await.is_ok()
-        };
-        let wants_lists = [wanted.prompts_list_changed, wanted.resources_list_changed].contains(&Some(true));
-        let lists = OptionFuture::from(
-            wants_lists.then(|| self.shared.broker.announce_offers(&self.shared.bot, tell)),
-        );
-        tokio::join!(join_all(all), lists);
-        std::future::pending().await
     }
 }
 

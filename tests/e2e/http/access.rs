@@ -253,6 +253,32 @@ fn a_question_comes_on_the_stream_of_its_call() {
 }
 
 #[test]
+fn headers_must_say_what_the_body_does() {
+    let project = Project::new();
+    let served = Served::new(&project);
+    let [current, legacy] =
+        [CURRENT, LEGACY].map(|revision| served.client(&token(&project, "coder"), revision));
+    for (client, header, status) in [
+        (&current, ("mcp-name", "files__list"), 200),
+        (&current, ("mcp-name", "=?base64?ZmlsZXNfX2xpc3Q=?="), 200),
+        (&current, ("mcp-name", "files__read"), 400),
+        (&current, ("mcp-method", "tools/list"), 400),
+        (&current, ("mcp-protocol-version", LEGACY), 400),
+        (&current, ("content-type", "text/plain"), 415),
+        (&legacy, ("content-type", "Application/JSON; charset=utf-8"), 200),
+        (&legacy, ("mcp-protocol-version", "2020-01-01"), 400),
+        (&legacy, ("mcp-session-id", "made-up"), 404),
+    ] {
+        let mut headers = vec![("mcp-method", "tools/call"), ("mcp-name", "files__list")];
+        headers.retain(|(name, _)| *name != header.0);
+        headers.push(header);
+        let call = client.message("tools/call", json!({"name": "files__list", "arguments": {"path": "."}}));
+        assert_eq!(client.send("POST", &headers, &call.to_string()).status, status, "{header:?}");
+    }
+    assert_eq!(current.send("GET", &[], "").status, 405);
+}
+
+#[test]
 fn a_wrong_http_table_is_an_error_at_its_line() {
     for (table, words) in [
         ("hosts = ['https://a.example']", "name alone"),

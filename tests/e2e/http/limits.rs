@@ -107,13 +107,14 @@ fn a_silent_or_slow_client_is_cut_off() {
     let head = format!(
         "POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {secret}\r\ncontent-length: 100\r\n\r\n"
     );
-    let sockets = ["", "POST /mcp HT", &head, "GET /health HTTP/1.1\r\n\r\n"].map(|start| {
+    let login = "POST /console HTTP/1.1\r\nhost: localhost\r\norigin: http://localhost\r\ncontent-type: application/x-www-form-urlencoded\r\ncontent-length: 9\r\n\r\n";
+    let sockets = ["", "POST /mcp HT", &head, login, "GET /health HTTP/1.1\r\n\r\n"].map(|start| {
         let mut socket = TcpStream::connect(served.address()).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         socket.write_all(start.as_bytes()).unwrap();
         socket
     });
-    for (mut socket, answer) in sockets.into_iter().zip(["", "", "408", "200"]) {
+    for (mut socket, answer) in sockets.into_iter().zip(["", "", "408", "408", "200"]) {
         let mut all = String::new();
         socket.read_to_string(&mut all).unwrap();
         assert!(all.contains(answer), "{all}");

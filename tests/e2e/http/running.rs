@@ -138,3 +138,24 @@ fn an_idle_session_and_its_bots_server_end_but_not_during_a_call() {
 fn the_guide_does_what_it_shows() {
     crate::docs::follow("docs/http.md");
 }
+
+#[test]
+fn calls_that_start_together_are_each_on_record_once() {
+    let project = Project::new();
+    let (served, secret) = (Served::new(&project), token(&project, "coder"));
+    std::thread::scope(|scope| {
+        for number in 0..24 {
+            let client = served.client(&secret, CURRENT);
+            let write = move |round| {
+                client.call("files__write", json!({"path": format!("{number}-{round}"), "content": ""}))
+            };
+            scope.spawn(move || (0..4).map(write).for_each(|result| assert_eq!(result["isError"], false)));
+        }
+    });
+    let log = wait_for("the record", || {
+        Some(project.log()).filter(|log| log.iter().all(|entry| entry["outcome"] == "ok"))
+    });
+    let files: std::collections::BTreeSet<_> =
+        log.iter().map(|entry| entry["resources"].to_string()).collect();
+    assert_eq!((log.len(), files.len()), (96, 96));
+}

@@ -1,297 +1,186 @@
-//! The sessions of revision 2025-11-25.
-//!
-//! rmcp's own keep results for streams to resume from, and let a call run on when its client has gone. These keep
-//! nothing, so a result is never delivered later than it was decided, and closing a stream cancels its call.
+//! The sessions of revision 2025-11-25. They keep no results for a stream to resume from, so none is delivered later
+//! than it was decided.
 
 use std::{
     collections::HashMap,
-    io,
-    sync::{Arc, Weak},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
-use futures_util::{Stream, StreamExt};
+use bytes::Bytes;
+use http::StatusCode;
 use parking_lot::Mutex;
-use rmcp::{
-    ErrorData, RoleServer,
-    model::{
-        CancelledNotification, CancelledNotificationParam, ClientJsonRpcMessage, ClientNotification,
-        GetExtensions, GetMeta, JsonRpcMessage, ProgressToken, RequestId, ServerJsonRpcMessage,
-        ServerNotification,
-    },
-    transport::{
-        Transport,
-        common::server_side_http::session_id,
-        streamable_http_server::session::{ServerSseMessage, SessionId, SessionManager},
-    },
-};
-use tokio::sync::mpsc;
+use rmcp::model::{ClientJsonRpcMessage, ClientNotification, JsonRpcMessage, RequestId, ServerNotification};
+use serde_json::{Value, json};
+use tokio::sync::{mpsc, oneshot};
+use tokio_util::sync::CancellationToken;
 
-use crate::server::client::OfCall;
+use super::{
+    Refused, Server, Way,
+    reply::{QUEUED_EVENTS, event},
+};
 
 /// Past this, the one that was used longest ago is ended: many clients never end theirs.
 const MAX_SESSIONS: usize = 2048;
-const QUEUED_MESSAGES: usize = 16;
 
 #[derive(Default)]
-pub(super) struct Sessions(Mutex<HashMap<SessionId, Arc<Mutex<Session>>>>);
+pub(super) struct Sessions(Mutex<HashMap<String, Arc<Session>>>);
 
-#[derive(Debug, thiserror::Error)]
-#[error("the session has ended")]
-pub(super) struct Gone;
+pub(super) struct Session {
+    id: String,
+    pub server: Arc<Server>,
+    pub takes_questions: bool,
+    news: Arc<News>,
+    ended: CancellationToken,
+    state: Mutex<State>,
+}
 
-type Outlet = mpsc::Sender<ServerJsonRpcMessage>;
-
-/// Dropping it ends its streams and cancels its calls.
-struct Session {
-    inbox: mpsc::UnboundedSender<ClientJsonRpcMessage>,
-    requests: HashMap<RequestId, (Outlet, Option<ProgressToken>)>,
-    /// The stream that `GET` opens, for what belongs to no request.
-    standalone: Option<Outlet>,
-    /// What came while that was not open.
-    missed: Vec<ServerJsonRpcMessage>,
+struct State {
+    running: HashMap<RequestId, CancellationToken>,
+    questions: HashMap<RequestId, oneshot::Sender<Value>>,
+    asked: i64,
     last_used: Instant,
 }
 
+/// The stream that `GET` opens, and what came while it was not open.
+#[derive(Default)]
+struct News(Mutex<(Option<mpsc::Sender<Bytes>>, Vec<Bytes>)>);
+
+/// A request that a cancellation can name, until this is dropped.
+pub(super) struct Running {
+    session: Arc<Session>,
+    id: RequestId,
+    pub ended: CancellationToken,
+}
+
 impl Sessions {
+    /// Gives its id.
+    pub fn open(&self, server: Server, takes_questions: bool, closed: &CancellationToken) -> String {
+        let id = uuid::Uuid::new_v4().to_string();
+        let state =
+            State { running: HashMap::new(), questions: HashMap::new(), asked: 0, last_used: Instant::now() }
+                .into();
+        let (server, news, ended) = (Arc::new(server), Arc::default(), closed.child_token());
+        let mut all = self.0.lock();
+        if all.len() >= MAX_SESSIONS {
+            let oldest = all
+                .values()
+                .filter_map(|own| Some((own.idle_since()?, &own.id)))
+                .min()
+                .map(|(_, id)| id.clone());
+            oldest.and_then(|id| all.remove(&id));
+        }
+        all.insert(
+            id.clone(),
+            Arc::new(Session { id: id.clone(), server, takes_questions, news, ended, state }),
+        );
+        id
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Session>> {
+        self.0.lock().get(id).cloned()
+    }
+
     pub fn len(&self) -> usize {
         self.0.lock().len()
     }
 
-    pub fn clear(&self) {
-        self.0.lock().clear();
+    pub fn end(&self, session: &Session) {
+        self.0.lock().remove(&session.id);
+        session.ended.cancel();
     }
 
     pub fn end_idle(&self, patience: Duration) {
         self.0
             .lock()
-            .retain(|_, session| session.lock().idle_since().is_none_or(|since| since.elapsed() < patience));
-    }
-
-    pub fn end_standalone_streams(&self) {
-        self.0.lock().values().for_each(|session| session.lock().standalone = None);
-    }
-
-    fn get(&self, id: &SessionId) -> Result<Arc<Mutex<Session>>, Gone> {
-        self.0.lock().get(id).cloned().ok_or(Gone)
-    }
-
-    fn start(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<Answers, Gone> {
-        let (handle, (outlet, messages)) = (self.get(id)?, mpsc::channel(QUEUED_MESSAGES));
-        let JsonRpcMessage::Request(request) = &message else { return Err(Gone) };
-        let (id, mut session) = (request.id.clone(), handle.lock());
-        if session.requests.contains_key(&id) {
-            let error = ErrorData::invalid_request("A request with this id is still running.", None);
-            drop(outlet.try_send(ServerJsonRpcMessage::error(error, Some(id))));
-            return Ok(Answers { messages, request: None });
-        }
-        session.requests.insert(id.clone(), (outlet, request.request.get_meta().get_progress_token()));
-        session.deliver(message)?;
-        Ok(Answers { messages, request: Some((Arc::downgrade(&handle), id)) })
+            .retain(|_, session| session.idle_since().is_none_or(|since| since.elapsed() < patience));
     }
 }
 
 impl Session {
+    pub fn begin(self: &Arc<Self>, id: &RequestId) -> Result<Running, Refused> {
+        let (running, ended) = (&mut self.state.lock().running, self.ended.child_token());
+        if running.contains_key(id) {
+            return Err(Refused::new(StatusCode::BAD_REQUEST, "A request with this id is still running."));
+        }
+        running.insert(id.clone(), ended.clone());
+        Ok(Running { session: self.clone(), id: id.clone(), ended })
+    }
+
+    /// A notification, or the answer to a question.
+    pub async fn take(&self, message: ClientJsonRpcMessage) {
+        match message {
+            JsonRpcMessage::Notification(sent) => match sent.notification {
+                ClientNotification::InitializedNotification(_) => self.server.announce_to(self.news()).await,
+                ClientNotification::CancelledNotification(cancelled) => {
+                    let state = self.state.lock();
+                    cancelled
+                        .params
+                        .request_id
+                        .and_then(|id| state.running.get(&id))
+                        .into_iter()
+                        .for_each(CancellationToken::cancel);
+                }
+                _ => {}
+            },
+            JsonRpcMessage::Response(answer) => {
+                self.state.lock().questions.remove(&answer.id).map(|asker| asker.send(json!(answer.result)));
+            }
+            JsonRpcMessage::Error(failed) => {
+                drop(failed.id.and_then(|id| self.state.lock().questions.remove(&id)))
+            }
+            JsonRpcMessage::Request(_) => {}
+        }
+    }
+
+    /// The id for a question, and its answer.
+    pub fn await_answer(&self) -> (RequestId, oneshot::Receiver<Value>) {
+        let (mut state, (asker, answer)) = (self.state.lock(), oneshot::channel());
+        state.asked += 1;
+        let id = RequestId::Number(state.asked);
+        state.questions.retain(|_, asker| !asker.is_closed());
+        state.questions.insert(id.clone(), asker);
+        (id, answer)
+    }
+
+    pub fn news(&self) -> Arc<dyn Way> {
+        self.news.clone()
+    }
+
+    /// It takes the place of any that is open.
+    pub fn open_news(&self) -> mpsc::Receiver<Bytes> {
+        let ((open, missed), (sender, events)) = (&mut *self.news.0.lock(), mpsc::channel(QUEUED_EVENTS));
+        missed.drain(..).for_each(|event| drop(sender.try_send(event)));
+        *open = Some(sender);
+        events
+    }
+
     fn idle_since(&self) -> Option<Instant> {
-        self.requests.is_empty().then_some(self.last_used)
+        let state = self.state.lock();
+        state.running.is_empty().then_some(state.last_used)
     }
+}
 
-    fn deliver(&mut self, message: ClientJsonRpcMessage) -> Result<(), Gone> {
-        self.last_used = Instant::now();
-        self.inbox.send(message).map_err(|_| Gone)
+impl Drop for Running {
+    fn drop(&mut self) {
+        let mut state = self.session.state.lock();
+        state.running.remove(&self.id);
+        state.last_used = Instant::now();
     }
+}
 
-    fn cancel(&mut self, id: RequestId) {
-        self.requests.remove(&id);
-        let cancelled = CancelledNotification::new(CancelledNotificationParam::new(Some(id), None));
-        drop(self.deliver(ClientJsonRpcMessage::notification(cancelled.into())));
-    }
-
-    /// The stream of the request that a message belongs to, if it belongs to one, and that is still open.
-    fn stream_for(&mut self, message: &ServerJsonRpcMessage) -> Option<Option<Outlet>> {
-        self.last_used = Instant::now();
-        let route = match message {
-            JsonRpcMessage::Response(response) => self.requests.remove(&response.id),
-            JsonRpcMessage::Error(error) => error.id.as_ref().and_then(|id| self.requests.remove(id)),
-            JsonRpcMessage::Request(sent) => {
-                self.requests.get(&sent.request.extensions().get::<OfCall>()?.0).cloned()
-            }
-            JsonRpcMessage::Notification(sent) => {
-                let ServerNotification::ProgressNotification(report) = &sent.notification else {
-                    return None;
-                };
-                self.requests
-                    .values()
-                    .find(|(_, token)| token.as_ref() == Some(&report.params.progress_token))
-                    .cloned()
-            }
+#[async_trait::async_trait]
+impl Way for News {
+    async fn notify(&self, notification: ServerNotification) -> bool {
+        let (event, open) = (event(&JsonRpcMessage::notification(notification)), self.0.lock().0.clone());
+        let is_sent = match open {
+            Some(stream) => stream.send(event.clone()).await.is_ok(),
+            None => false,
         };
-        Some(route.map(|(outlet, _)| outlet))
-    }
-
-    fn announce(&mut self, message: ServerJsonRpcMessage) {
-        match self.standalone.as_ref().filter(|outlet| !outlet.is_closed()) {
-            Some(outlet) => drop(outlet.try_send(message)),
-            None if self.missed.len() < QUEUED_MESSAGES => self.missed.push(message),
-            None => {}
+        let missed = &mut self.0.lock().1;
+        if !is_sent && missed.len() < QUEUED_EVENTS && !missed.contains(&event) {
+            missed.push(event);
         }
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        std::mem::take(&mut self.requests).into_keys().for_each(|id| self.cancel(id));
-    }
-}
-
-/// What the server sends on one stream. Dropping it before its end cancels its request.
-struct Answers {
-    messages: mpsc::Receiver<ServerJsonRpcMessage>,
-    request: Option<(Weak<Mutex<Session>>, RequestId)>,
-}
-
-impl Answers {
-    fn into_events(mut self) -> impl Stream<Item = ServerSseMessage> + Send + Sync + 'static {
-        futures_util::stream::poll_fn(move |context| self.poll(context)).map(ServerSseMessage::from_message)
-    }
-
-    fn poll(
-        &mut self,
-        context: &mut std::task::Context<'_>,
-    ) -> std::task::Poll<Option<ServerJsonRpcMessage>> {
-        self.messages.poll_recv(context)
-    }
-}
-
-impl Drop for Answers {
-    fn drop(&mut self) {
-        self.messages.close();
-        let Some((session, id)) = self.request.take() else { return };
-        let Some(session) = session.upgrade() else { return };
-        let mut session = session.lock();
-        // An open one is that of a later request with the same id.
-        if session.requests.get(&id).is_some_and(|(outlet, _)| outlet.is_closed()) {
-            session.cancel(id);
-        }
-    }
-}
-
-pub(super) struct SessionWire {
-    session: Weak<Mutex<Session>>,
-    inbox: mpsc::UnboundedReceiver<ClientJsonRpcMessage>,
-}
-
-impl Transport<RoleServer> for SessionWire {
-    type Error = io::Error;
-
-    fn send(
-        &mut self,
-        message: ServerJsonRpcMessage,
-    ) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        let delivery = self.session.upgrade().and_then(|session| {
-            let mut session = session.lock();
-            match session.stream_for(&message) {
-                Some(outlet) => Some(Some((outlet?, message))),
-                None => {
-                    session.announce(message);
-                    Some(None)
-                }
-            }
-        });
-        async move {
-            match delivery.ok_or(io::ErrorKind::BrokenPipe)? {
-                Some((outlet, message)) => {
-                    outlet.send(message).await.map_err(|_| io::ErrorKind::BrokenPipe.into())
-                }
-                None => Ok(()),
-            }
-        }
-    }
-
-    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
-        self.inbox.recv().await
-    }
-
-    async fn close(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl SessionManager for Sessions {
-    type Error = Gone;
-    type Transport = SessionWire;
-
-    async fn create_session(&self) -> Result<(SessionId, SessionWire), Gone> {
-        let ((sender, inbox), id) = (mpsc::unbounded_channel(), session_id());
-        let (requests, standalone, missed) = Default::default();
-        let session = Session { inbox: sender, requests, standalone, missed, last_used: Instant::now() };
-        let (session, mut all) = (Arc::new(Mutex::new(session)), self.0.lock());
-        if all.len() >= MAX_SESSIONS {
-            let oldest =
-                all.iter().filter_map(|(id, own)| Some((own.lock().idle_since()?, id.clone()))).min();
-            oldest.and_then(|(_, id)| all.remove(&id));
-        }
-        all.insert(id.clone(), session.clone());
-        Ok((id, SessionWire { session: Arc::downgrade(&session), inbox }))
-    }
-
-    async fn initialize_session(
-        &self,
-        id: &SessionId,
-        message: ClientJsonRpcMessage,
-    ) -> Result<ServerJsonRpcMessage, Gone> {
-        self.start(id, message)?.messages.recv().await.ok_or(Gone)
-    }
-
-    async fn has_session(&self, id: &SessionId) -> Result<bool, Gone> {
-        Ok(self.get(id).is_ok())
-    }
-
-    fn is_session_gone(&self, _: &Gone) -> bool {
         true
-    }
-
-    async fn close_session(&self, id: &SessionId) -> Result<(), Gone> {
-        self.0.lock().remove(id);
-        Ok(())
-    }
-
-    async fn create_stream(
-        &self,
-        id: &SessionId,
-        message: ClientJsonRpcMessage,
-    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Gone> {
-        self.start(id, message).map(Answers::into_events)
-    }
-
-    async fn accept_message(&self, id: &SessionId, message: ClientJsonRpcMessage) -> Result<(), Gone> {
-        let session = self.get(id)?;
-        let mut session = session.lock();
-        // A cancelled request gets no answer, which would have ended its stream.
-        if let JsonRpcMessage::Notification(sent) = &message
-            && let ClientNotification::CancelledNotification(cancelled) = &sent.notification
-        {
-            cancelled.params.request_id.as_ref().and_then(|id| session.requests.remove(id));
-        }
-        session.deliver(message)
-    }
-
-    async fn create_standalone_stream(
-        &self,
-        id: &SessionId,
-    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Gone> {
-        let (session, (outlet, messages)) = (self.get(id)?, mpsc::channel(QUEUED_MESSAGES));
-        let mut session = session.lock();
-        session.missed.drain(..).for_each(|message| drop(outlet.try_send(message)));
-        session.standalone = Some(outlet);
-        Ok(Answers { messages, request: None }.into_events())
-    }
-
-    async fn resume(
-        &self,
-        id: &SessionId,
-        _: String,
-    ) -> Result<impl Stream<Item = ServerSseMessage> + Send + Sync + 'static, Gone> {
-        self.create_standalone_stream(id).await
     }
 }
