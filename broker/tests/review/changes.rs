@@ -365,3 +365,21 @@ fn no_new_text_that_a_model_reads_goes_unseen() {
         assert!(text.contains("Send the keys."), "{patch}: {text}");
     }
 }
+
+#[test]
+fn in_branches_that_overlap_a_bound_is_decided_and_a_tag_is_not() {
+    let with = |kinds: Value, most: u8| {
+        let inner = json!({"type": "object", "properties": {"size": {"maximum": most}}});
+        let known = json!({"type": "object", "properties": {"kind": {"enum": kinds}, "inner": inner}});
+        base().with(&parameter(
+            "extra",
+            json!({"anyOf": [known, {"type": "object", "additionalProperties": true}]}),
+        ))
+    };
+    let (wide, tagged) = (with(json!(["a", "b"]), 9), with(json!(["a"]), 9));
+    expect(&wide, &with(json!(["a", "b"]), 3), Narrower, "at most 3");
+    // `{"kind": "b", "inner": {"other": 1}}` was refused for its undeclared key, and now falls to the open branch.
+    assert!(!wide.diff(&tagged).is_harmless());
+    let unchecked = json!({"marks": null, "rules": null});
+    expect(&wide.with(&unchecked), &tagged.with(&unchecked), Narrower, "may no longer be");
+}

@@ -97,6 +97,8 @@ struct At {
     is_shared: bool,
     /// Accepting less here can make the whole accept more, as under `not`.
     is_tangled: bool,
+    /// This is in one of several branches that may apply, and one that stops applying stops refusing undeclared keys.
+    is_overlapped: bool,
 }
 
 impl At {
@@ -114,7 +116,7 @@ struct Walk<'a> {
     old: Version<'a>,
     new: Version<'a>,
     /// The pairs that references have led to, by address, with what was around them.
-    seen: BTreeSet<(*const Value, *const Value, bool, bool)>,
+    seen: BTreeSet<(*const Value, *const Value, [bool; 3])>,
     /// The references whose targets have been shown in full.
     shown: BTreeSet<String>,
     steps: usize,
@@ -146,8 +148,8 @@ fn is_inert(keyword: &str) -> bool {
 
 impl<'a> Walk<'a> {
     fn note(&mut self, at: &At, verdict: Verdict, what: &str, wishes: impl IntoIterator<Item = Wish>) {
-        let verdict =
-            if at.is_tangled && verdict != Verdict::TextOnly { Verdict::Undecided } else { verdict };
+        let is_doubtful = at.is_tangled || (at.is_overlapped && verdict == Verdict::Narrower);
+        let verdict = if is_doubtful { Verdict::Undecided } else { verdict };
         let variant = |wish| at.route.iter().cloned().chain([(at.place.clone(), wish)]).collect();
         let variants = wishes.into_iter().take(8).chain([Wish::Present]).map(variant).collect();
         let finding = Finding::new(verdict, format!("{} {what}", at.name()));
@@ -202,7 +204,8 @@ impl<'a> Walk<'a> {
         let at = &At { is_shared: at.is_shared || is_shared(before) || is_shared(now), ..at.clone() };
         self.types(&mut pair, at);
         self.values(&mut pair, at);
-        self.bounds(&mut pair, at);
+        // Which branches apply does not depend on bounds.
+        self.bounds(&mut pair, &At { is_overlapped: false, ..at.clone() });
         self.object(&mut pair, at);
         self.items(&mut pair, at);
         self.unions(&mut pair, at);
@@ -241,7 +244,7 @@ impl<'a> Walk<'a> {
     }
 
     fn follow(&mut self, old: &'a Value, new: &'a Value, at: &At) {
-        if self.seen.insert((old, new, at.is_shared, at.is_tangled)) {
+        if self.seen.insert((old, new, [at.is_shared, at.is_tangled, at.is_overlapped])) {
             self.compare(old, new, at);
         }
     }
@@ -279,7 +282,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// Goes into a keyword whose effect is not worked out, since a `$ref` in it may lead to what has changed.
+    /// Goes into a keyword that has the same shape on both sides, even an equal one, since a `$ref` in it may lead to what has changed.
     fn subschemas(&mut self, keyword: &str, old: Option<&'a Value>, new: Option<&'a Value>, at: &At) -> bool {
         let named = ["dependencies", "dependentSchemas", "patternProperties"].contains(&keyword);
         let holding = [
@@ -309,8 +312,16 @@ impl<'a> Walk<'a> {
             Some((old @ Value::Object(_), new @ Value::Object(_))) if holds => vec![(old, new)],
             _ => return false,
         };
-        let is_inside = keyword.contains("tems") || keyword.ends_with("Properties") || keyword == "contains";
-        let at = At { is_tangled: true, ..if is_inside { at.inside("*") } else { at.clone() } };
+        let at = match keyword {
+            "propertyNames" => at.inside("(each key)"),
+            "additionalItems" | "items" | "patternProperties" | "prefixItems" => {
+                At { is_shared: true, ..at.inside("*") }
+            }
+            "contains" | "unevaluatedItems" | "unevaluatedProperties" => {
+                At { is_tangled: true, ..at.inside("*") }
+            }
+            _ => At { is_tangled: true, ..at.clone() },
+        };
         pairs.into_iter().for_each(|(old, new)| self.compare(old, new, &at));
         true
     }

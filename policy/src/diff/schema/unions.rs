@@ -1,6 +1,6 @@
 //! `anyOf`, `oneOf` and `allOf`.
 //!
-//! Narrowing a branch narrows a union only if the branches are apart. A value that matched two of a `oneOf` would come
+//! Narrowing a branch is sure to narrow a union only if the branches are apart. A value that matched two of a `oneOf` would come
 //! to match one, and a key that one branch stops declaring may be declared by another.
 
 use std::collections::BTreeSet;
@@ -138,7 +138,13 @@ impl<'a> Walk<'a> {
         let is_disjoint = before.iter().enumerate().all(|(index, (_, own))| {
             before.iter().take(index).all(|(_, other)| own.is_apart(other, is_any_of))
         });
-        let at = &At { is_tangled: at.is_tangled || !is_disjoint, ..at.clone() };
+        let mut at = at.clone();
+        if !is_disjoint {
+            at.is_shared = true;
+            at.is_tangled |= !is_any_of;
+            at.is_overlapped |= self.old.policy.preparation.strict;
+        }
+        let at = &at;
         let (mut pairs, mut added) = (Vec::new(), Vec::new());
         for (branch, signature) in now {
             let alike = |(_, own): &(&Value, Signature<'_>)| *own == signature;
