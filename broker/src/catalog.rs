@@ -1,15 +1,20 @@
 //! Providers, with their tools compiled.
 
+mod memo;
+mod tool;
+
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
     sync::{Arc, OnceLock, atomic::AtomicBool},
-    time::Duration,
 };
 
+pub use memo::Memo;
 use noodle::Provider;
 use noodle_policy::{LoadError, Origin, Overlay, Rule, Settings, ToolPolicy, ToolSource};
-use noodle_schemas::{Activation, Manifest, Mark, ProviderId, ResourceList, Tool, view};
+use noodle_schemas::{Activation, Manifest, Mark, ProviderId, Tool, view};
+pub use tool::CatalogTool;
+use tool::Loaded;
 
 use crate::Profile;
 
@@ -24,25 +29,6 @@ struct Tools {
     withheld: Vec<Withheld>,
 }
 
-/// A tool and its compiled checks.
-pub struct CatalogTool {
-    pub(crate) provider: Arc<dyn Provider>,
-    pub(crate) timeout: Duration,
-    pub(crate) resource_list: Option<ResourceList>,
-    pub(crate) needs_workspace: bool,
-    /// Someone else's server cannot take a handle, so it gets the checked path.
-    pub(crate) takes_paths: bool,
-    /// Whether any call has asked for a new decision, which the test kit's lints look at.
-    pub(crate) has_authorized: AtomicBool,
-    is_read_only: bool,
-    manifest: Arc<Manifest>,
-    declared: Tool,
-    policy: ToolPolicy,
-    path: String,
-    mcp_name: String,
-    view: OnceLock<Tool>,
-}
-
 /// Gathers providers and rules.
 #[derive(Default)]
 pub struct CatalogBuilder {
@@ -51,7 +37,7 @@ pub struct CatalogBuilder {
 }
 
 /// The operator's terms for someone else's server.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Connection {
     /// Whether its tools keep their own names in MCP.
     pub bare_names: bool,
@@ -60,7 +46,7 @@ pub struct Connection {
 }
 
 /// The operator's terms for one tool of a [`Connection`].
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct ConnectionTool {
     /// Its marks.
     pub overlays: Vec<Overlay>,
@@ -236,8 +222,7 @@ impl Pending<'_> {
             policy.marks().iter().any(|site| matches!(site.mark, Mark::File(access) if access.changes()));
         let prefix = Some(manifest.id.as_str()).filter(|_| connection.is_none_or(|terms| !terms.bare_names));
         let needs_workspace = required().any(|mark| matches!(mark, Mark::File(_)));
-        Ok(CatalogTool {
-            provider: provider.clone(),
+        let loaded = Loaded {
             timeout: tool.timeout().map_err(|error| error.to_string())?,
             resource_list,
             needs_workspace,
@@ -250,23 +235,29 @@ impl Pending<'_> {
             manifest,
             declared: tool,
             policy,
-        })
+        };
+        Ok(CatalogTool { provider: provider.clone(), loaded: Arc::new(loaded) })
     }
 }
 
 impl Tools {
     fn add(&mut self, tool: CatalogTool) -> Result<(), String> {
-        let names = [tool.path.clone(), tool.mcp_name.clone()];
-        if let Some(other) = names.iter().find_map(|name| self.by_name.get(name)) {
+        let Loaded { path, mcp_name, .. } = &*tool.loaded;
+        if let Some(other) = [path, mcp_name].into_iter().find_map(|name| self.by_name.get(name)) {
             return Err(format!(
                 "{} is already called {}: rename one, or keep the prefix",
-                other.path, other.mcp_name
+                other.path(),
+                other.loaded.mcp_name
             ));
         }
-        let tool = Arc::new(tool);
-        self.by_name.extend(names.map(|name| (name, tool.clone())));
-        self.in_order.push(tool);
+        self.insert(Arc::new(tool));
         Ok(())
+    }
+
+    fn insert(&mut self, tool: Arc<CatalogTool>) {
+        self.by_name
+            .extend([&tool.loaded.path, &tool.loaded.mcp_name].map(|name| (name.clone(), tool.clone())));
+        self.in_order.push(tool);
     }
 }
 
@@ -275,51 +266,8 @@ fn fault(provider: &str, tool: &str, message: impl ToString) -> LoadError {
     LoadError { message: message.to_string(), help: None, origin, expression: None, span: None }
 }
 
-impl CatalogTool {
-    /// Its name as `provider/tool`.
-    pub fn path(&self) -> &str {
-        &self.path
-    }
-
-    /// Its provider's manifest.
-    pub fn manifest(&self) -> &Manifest {
-        &self.manifest
-    }
-
-    /// The tool as its provider declared it, with its marks.
-    pub fn declared(&self) -> &Tool {
-        &self.declared
-    }
-
-    /// The tool as a model sees it, under its name in MCP.
-    pub fn view(&self) -> &Tool {
-        self.view.get_or_init(|| Tool { name: self.mcp_name.clone(), ..view::portable(&self.declared) })
-    }
-
-    /// Its name on a command line: its own, unless that has characters that a shell or a file system would mind.
-    pub fn command_name(&self) -> String {
-        view::tool_name(None, &self.declared.name)
-    }
-
-    /// Its checks.
-    pub fn policy(&self) -> &ToolPolicy {
-        &self.policy
-    }
-
-    /// Whether it says that it changes nothing, and has no mark that says otherwise.
-    pub fn is_read_only(&self) -> bool {
-        self.is_read_only
-    }
-}
-
 impl fmt::Debug for Catalog {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.tools()).finish()
-    }
-}
-
-impl fmt::Debug for CatalogTool {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.path)
     }
 }

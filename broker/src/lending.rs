@@ -4,13 +4,13 @@ mod loans;
 mod memory;
 mod memory_computer;
 
-use std::{io, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
 pub(crate) use loans::Loans;
 pub use memory::MemoryLender;
 pub use memory_computer::{Exited, MemoryComputer};
 use noodle::{Companion, Declared, hosting::Backend};
-use noodle_schemas::{BotId, Manifest};
+use noodle_schemas::{BotId, Manifest, Need};
 use serde_json::{Value, json};
 
 use crate::Workspace;
@@ -41,6 +41,14 @@ pub trait Lender: Send + Sync {
     /// With [`undeclared`], when there is none.
     fn resource(&self, provider: &Manifest, id: Option<&str>) -> io::Result<Declared> {
         Err(undeclared(provider, id))
+    }
+
+    /// The program that an entitlement asks for.
+    ///
+    /// # Errors
+    /// When it is not installed, or not to be trusted.
+    fn program(&self, provider: &Manifest, need: &Need) -> io::Result<PathBuf> {
+        noodle::hosting::find_program(provider, need)
     }
 
     /// A bot's computer for one call, if the host has any. Unless `writable`, the call should change no file.

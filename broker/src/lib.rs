@@ -23,7 +23,9 @@ mod workspace;
 pub use async_trait::async_trait;
 pub use broker::{Broker, Explained, Listed};
 pub use call::{Approved, Call, Caller};
-pub use catalog::{Catalog, CatalogBuilder, CatalogError, CatalogTool, Connection, ConnectionTool, Withheld};
+pub use catalog::{
+    Catalog, CatalogBuilder, CatalogError, CatalogTool, Connection, ConnectionTool, Memo, Withheld,
+};
 pub use host::{Answer, Guard, Hold, Host, HostError, Question};
 pub use lending::{Exited, Lender, MemoryComputer};
 pub use memory::MemoryHost;

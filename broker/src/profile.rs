@@ -65,7 +65,7 @@ impl Profile {
 
     pub(crate) fn sees(&self, tool: &CatalogTool) -> bool {
         self.activates(&tool.manifest().id, &tool.manifest().activation)
-            && (self.workspace.is_some() || !tool.needs_workspace)
+            && (self.workspace.is_some() || !tool.loaded.needs_workspace)
             && !names(&self.without, tool)
             && (tool.is_read_only() || !self.may_only_read(tool))
     }

@@ -382,3 +382,31 @@ fn a_provider_hears_when_a_resource_that_it_used_is_released() {
     kit.assign("room", &["a1"]);
     assert_eq!(released.recv().unwrap(), "tester room a2");
 }
+
+#[tokio::test]
+async fn catalogs_share_what_was_compiled_and_never_a_server_or_a_stale_rule() {
+    use noodle_broker::{Connection, ConnectionTool, Effect, Memo, Rule};
+    let (memo, bot, host) = (Memo::default(), "a".parse().unwrap(), MemoryHost::new());
+    host.set(&bot, Profile::default());
+    let build = |answer: &'static str, asks, condition: &str| {
+        let tool = Tool::new("t", "", json!({"type": "object"}));
+        let server = Toolbox::new(Manifest::new("s", "")).tool(tool, move |_, _| async move { answer });
+        let tools = [("t".into(), ConnectionTool { asks, ..ConnectionTool::default() })].into();
+        let (name, effect, condition) = ("r".into(), Effect::Deny, condition.into());
+        let rule =
+            Rule { name, tools: vec!["s".into()], bots: None, effect, condition, message: Some("no".into()) };
+        let terms = Connection { tools, ..Connection::default() };
+        Catalog::builder().connection(Arc::new(server), terms).rule(rule).build_with(&memo).unwrap()
+    };
+    let catalogs = [
+        build("one", false, "false"),
+        build("two", false, "false"),
+        build("x", false, "true"),
+        build("x", true, "false"),
+    ];
+    assert!(std::ptr::eq(catalogs[0].tools()[0].policy(), catalogs[1].tools()[0].policy()));
+    for (catalog, expected) in catalogs.into_iter().zip(["one", "two", "no", "approv"]) {
+        let answer = Broker::new(host.clone(), catalog).call(&bot, "s/t", json!({})).await.to_text();
+        assert!(answer.contains(expected), "{answer}");
+    }
+}

@@ -103,6 +103,14 @@ impl Config {
         Ok((id, profile))
     }
 
+    /// All that catalogs are compiled from: the file, without what each bot has, and without resources.
+    pub(crate) fn policy(&self) -> toml::Table {
+        let mut policy: toml::Table = self.source.parse().unwrap_or_default();
+        policy.remove("resources");
+        policy.insert("bots".into(), self.bots().map(BotId::as_str).collect::<Vec<_>>().into());
+        policy
+    }
+
     /// Where it is.
     pub fn layout(&self) -> &Layout {
         &self.layout

@@ -24,7 +24,7 @@ use futures_util::future::join_all;
 pub use lending::Computers;
 use noodle::Provider;
 use noodle_broker::{
-    Answer, BotId, Catalog, Hold, Host, HostError, Lender, Profile, Question, Upstream, offer::Offer,
+    Answer, BotId, Catalog, Hold, Host, HostError, Lender, Memo, Profile, Question, Upstream, offer::Offer,
     record::Recorder,
 };
 use parking_lot::Mutex;
@@ -73,6 +73,7 @@ pub struct ConfigHost {
     this: Weak<Self>,
     options: HostOptions,
     state: Mutex<State>,
+    memo: Memo,
     record: Record,
     records: AtomicBool,
     only_decides: AtomicBool,
@@ -92,6 +93,9 @@ struct Loaded {
     config: Arc<Config>,
     /// Without connections.
     catalog: Catalog,
+    providers: Vec<Arc<dyn Provider>>,
+    policy: Arc<toml::Table>,
+    program_grants: Vec<String>,
 }
 
 impl ConfigHost {
@@ -105,7 +109,8 @@ impl ConfigHost {
     pub fn start(options: HostOptions) -> Result<Arc<Self>, Problems> {
         let stamp = Stamp::of(options.layout.file());
         let source = Source::read(options.layout.file())?;
-        let loaded = Loaded::new(&options, source.clone())?;
+        let memo = Memo::default();
+        let loaded = Loaded::new(&options, &memo, source.clone())?;
         options.layout.sweep_drafts();
         let settings = loaded.config.file.record;
         let host = Arc::new_cyclic(|this| Self {
@@ -113,6 +118,7 @@ impl ConfigHost {
             record: Record::new(&options.layout, settings, options.warn.clone()),
             records: settings.enabled.into(),
             only_decides: AtomicBool::new(false),
+            memo,
             computers: OnceLock::new(),
             options,
             state: Mutex::new(State { stamp, text: Some(source), loaded: Ok(loaded), bots: HashMap::new() }),
@@ -191,7 +197,8 @@ impl ConfigHost {
         }
         state.text = source.as_ref().ok().cloned();
         let broken_since = state.loaded.as_ref().err().map_or_else(Instant::now, |(_, since)| *since);
-        let loaded = source.map_err(Problems::from).and_then(|source| Loaded::new(&self.options, source));
+        let loaded =
+            source.map_err(Problems::from).and_then(|source| Loaded::new(&self.options, &self.memo, source));
         state.loaded = loaded.map_err(|problems| (problems, broken_since));
         if let Ok(loaded) = &state.loaded {
             self.record.configure(loaded.config.file.record);
@@ -237,9 +244,12 @@ impl ConfigHost {
 }
 
 impl Loaded {
-    fn new(options: &HostOptions, source: Source) -> Result<Self, Problems> {
+    fn new(options: &HostOptions, memo: &Memo, source: Source) -> Result<Self, Problems> {
         let config = Config::parse(&options.layout, source)?;
-        Ok(Self { catalog: config.compile(&options.providers)?, config: Arc::new(config) })
+        let catalog = config.compile_with(&options.providers, memo)?;
+        let (providers, policy) = (config.own_providers(&options.providers), Arc::new(config.policy()));
+        let program_grants = lending::program_grants(&catalog);
+        Ok(Self { config: Arc::new(config), catalog, providers, policy, program_grants })
     }
 }
 

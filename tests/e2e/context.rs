@@ -213,3 +213,19 @@ fn settings_are_checked_with_their_line() {
         Project::with(table).run("check").expect(2, words);
     }
 }
+
+#[test]
+fn a_program_that_a_bot_could_have_planted_is_not_run() {
+    let manifest = Manifest::new("planted", "").needing(Need::Program("planted-tool".into()), "A test.");
+    let project = Project::new();
+    project.write("bin/planted-tool", "").write("../bin/planted-tool", "");
+    let config =
+        noodle_host::config::Config::load(&noodle_host::Layout::in_project(&project.path(""))).unwrap();
+    std::os::unix::fs::symlink(project.path("../bin"), project.path("link")).unwrap();
+    let admit =
+        |path: &str| config.admit_program(&manifest, project.path(path)).map_err(|error| error.to_string());
+    assert!(admit("../bin/planted-tool").is_ok());
+    for path in ["bin/planted-tool", "link/planted-tool"] {
+        assert!(admit(path).unwrap_err().contains("in a bot's workspace"), "{path}");
+    }
+}

@@ -37,10 +37,12 @@ fn clients_are_told_when_their_list_changes() {
     for revision in [LEGACY, CURRENT] {
         let project = Project::new();
         let mut client = RawClient::speaking(&project, revision, json!({}));
-        assert_eq!(client.tools().len(), 9);
+        let mut expected = client.tools();
+        assert!(expected.contains(&"files__delete".into()));
+        expected.retain(|tool| tool != "files__delete");
         project.configure("without = ['files/delete']");
         client.notification("notifications/tools/list_changed");
-        assert_eq!(client.tools().len(), 8);
+        assert_eq!(client.tools(), expected);
         project.run("conversation create team --member coder").ok();
         client.notification("notifications/tools/list_changed");
         assert!(client.tools().contains(&"conversations__post".to_owned()));

@@ -158,7 +158,7 @@ impl Lent {
             return Ok(Self { machine: None, companion: Some(stand_in) });
         }
         let need = manifest.needs.keys().find(|need| matches!(need, Need::Companion(_)));
-        let program = need.map(|need| hosting::find_program(manifest, need)).transpose()?;
+        let program = need.map(|need| lender.program(manifest, need)).transpose()?;
         let machine = lender.machine(manifest, resource)?;
         let companion = program.and_then(|program| {
             let computer = hosting::computer(Arc::new(OwnMachine(machine.clone())));

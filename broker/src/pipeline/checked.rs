@@ -34,7 +34,7 @@ impl Checked {
         mut on_refused_path: impl FnMut(&str),
     ) -> Result<Self, Refusal> {
         Self::prepare(bot, tool, profile, arguments, |workspace, path, access| {
-            if access == Access::Write && path.ends_with('/') && !tool.takes_paths {
+            if access == Access::Write && path.ends_with('/') && !tool.loaded.takes_paths {
                 let message =
                     "A new path cannot end in `/`. Give the whole new name, not the folder to put it in.";
                 return Err(Refusal::new(RefusalCode::File, message));
@@ -91,7 +91,7 @@ impl Checked {
         let profile = broker.profile(&self.bot).await?;
         let tool = find(broker, &profile, self.tool.path())?;
         self.check_workspace(&profile)?;
-        let decision = if Arc::ptr_eq(tool, &self.tool) {
+        let decision = if Arc::ptr_eq(&tool.loaded, &self.tool.loaded) {
             self.decide(broker.host(), &profile).await?
         } else {
             // New rules may read defaults, and new marks may name other arguments. A path that the call has
@@ -149,7 +149,7 @@ impl Checked {
         }
         let mut arguments = self.arguments.clone();
         let (changes, handles) = match &self.workspace {
-            Some(workspace) if self.tool.takes_paths => {
+            Some(workspace) if self.tool.loaded.takes_paths => {
                 for (_, path, pointer) in files {
                     let unusable =
                         || Refusal::new(RefusalCode::File, "This path cannot be passed on.").at(pointer);
@@ -176,7 +176,11 @@ impl Checked {
 
     /// How many descriptors it may hold while it runs.
     pub fn handles(&self) -> u32 {
-        if self.tool.takes_paths { 0 } else { self.files().take(Workspace::MAX_HANDLES).count() as u32 }
+        if self.tool.loaded.takes_paths {
+            0
+        } else {
+            self.files().take(Workspace::MAX_HANDLES).count() as u32
+        }
     }
 
     /// The folder that its paths are in, if it has any.

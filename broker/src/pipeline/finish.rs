@@ -18,7 +18,7 @@ pub(super) async fn finish(
     let post = result.meta.remove(keys::POST);
     let failed = result.is_error;
     result.meta.retain(|key, _| !key.starts_with(keys::PREFIX) || (failed && key == keys::REFUSAL));
-    if let Some(list) = &running.checked.tool.resource_list {
+    if let Some(list) = &running.checked.tool.loaded.resource_list {
         result = filter(running, profile, list, result).await?;
     }
     if failed || (post.is_none() && changes.is_empty()) {

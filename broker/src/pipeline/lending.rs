@@ -4,7 +4,7 @@ use std::{io, path::PathBuf, sync::Arc};
 
 use noodle::{
     Command, Need,
-    hosting::{self, Backend, FsAction, Lend, Parcel, Request, Tethers},
+    hosting::{Backend, FsAction, Lend, Parcel, Request, Tethers},
 };
 use noodle_schemas::{Mark, Refusal, RefusalCode};
 use parking_lot::Mutex;
@@ -41,7 +41,7 @@ impl Lend for Running {
                 lender.resources(manifest)?.into_iter().filter(|id| is_assigned(id)),
             )),
             Request::Resource(id) => {
-                if tool.resource_list.is_none() || !is_assigned(&id) {
+                if tool.loaded.resource_list.is_none() || !is_assigned(&id) {
                     self.check_named(Some(&id))?;
                 }
                 Parcel::of(lender.resource(manifest, Some(&id))?)
@@ -50,10 +50,7 @@ impl Lend for Running {
                 let is_it = |need: &Need| {
                     matches!(need, Need::Program(_)) && need.program_names().any(|own| own == name)
                 };
-                Parcel::of(hosting::find_program(
-                    manifest,
-                    self.entitlement(&format!("program:{name}"), is_it)?,
-                )?)
+                Parcel::of(lender.program(manifest, self.entitlement(&format!("program:{name}"), is_it)?)?)
             }
             Request::Stop(None) => Err(denied("Only the machine of a resource can be stopped.")),
             Request::Spawn(ref id, _) | Request::Stop(ref id) | Request::Companion(ref id) => {

@@ -65,10 +65,10 @@ impl Running {
     pub async fn call(self: &Arc<Self>, arguments: Arguments) -> Result<ToolResult, Refusal> {
         self.check_not_ended()?;
         let tool = &self.checked.tool;
-        if !tool.takes_paths {
+        if !tool.loaded.takes_paths {
             self.broker.note_use(&self.checked.bot, tool, &self.checked.named);
         }
-        let deadline = Instant::now() + tool.timeout;
+        let deadline = Instant::now() + tool.loaded.timeout;
         let work = async {
             let context = match self.prepare_workplace().await {
                 Ok(cwd) => noodle::hosting::context(self.clone(), cwd),
@@ -77,7 +77,7 @@ impl Running {
             tool.provider.clone().call(&tool.declared().name, arguments, context).await
         };
         let timed_out = || {
-            let seconds = tool.timeout.as_secs();
+            let seconds = tool.loaded.timeout.as_secs();
             let message =
                 format!("The tool did not finish in {seconds} seconds. It may have done some of its work.");
             Refusal::new(RefusalCode::Timeout, message)
@@ -143,7 +143,7 @@ impl Supervisor for Running {
     }
 
     async fn authorize(&self) -> Result<(), Refusal> {
-        self.checked.tool.has_authorized.store(true, Ordering::Relaxed);
+        self.checked.tool.loaded.has_authorized.store(true, Ordering::Relaxed);
         self.check_not_ended()?;
         self.checked.decide_again(&self.broker).await.map(drop)
     }

@@ -33,7 +33,7 @@ pub fn of_tools<'t>(
                     Likeness::Url => "a URL",
                     Likeness::Id(_) => "an id",
                 };
-                let or = if tool.takes_paths {
+                let or = if tool.loaded.takes_paths {
                     format!(", or list {name:?} under `reviewed`")
                 } else {
                     String::new()

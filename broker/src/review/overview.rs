@@ -34,7 +34,7 @@ fn row(bot: &str, profile: &Profile, tool: &CatalogTool) -> Permission {
         let ids = profile.assignments.get(kind).map(|ids| ids.entries()).filter(|ids| !ids.is_empty());
         format!("{kind}: {}", ids.map_or("none".into(), |ids| ids.join(", ")))
     };
-    let listed = tool.resource_list.iter().map(|list| assigned(&list.kind));
+    let listed = tool.loaded.resource_list.iter().map(|list| assigned(&list.kind));
     let marked = tool.policy().marks().iter().map(|site| match &site.mark {
         Mark::Resource { kind } | Mark::Url { kind } => assigned(kind),
         Mark::File(access) => format!("workspace: {access}"),

@@ -24,7 +24,7 @@ impl TestBroker {
         let tools = || self.broker.catalog(&profile).tools().iter().map(Arc::as_ref);
         // The broker itself decides again before it commits a file, and at each use of what it lends.
         let is_guarded = |tool: &CatalogTool| {
-            tool.has_authorized.load(Ordering::Relaxed)
+            tool.loaded.has_authorized.load(Ordering::Relaxed)
                 || [Need::Fs, Need::Computer, Need::Machine]
                     .iter()
                     .any(|need| tool.manifest().needs.contains_key(need))

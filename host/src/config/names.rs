@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use noodle::{Activation, Provider};
-use noodle_broker::{Catalog, ToolPattern};
+use noodle_broker::{Catalog, Memo, ToolPattern};
 
 use super::Config;
 use crate::{Problem, Problems};
@@ -16,13 +16,23 @@ impl Config {
     /// # Errors
     /// With every rule, grant and pattern that is wrong.
     pub fn compile(&self, providers: &[Arc<dyn Provider>]) -> Result<Catalog, Problems> {
+        self.compile_with(providers, &Memo::default())
+    }
+
+    pub(crate) fn compile_with(
+        &self,
+        providers: &[Arc<dyn Provider>],
+        memo: &Memo,
+    ) -> Result<Catalog, Problems> {
         let rules = super::RuleSet::new(self)?;
         let builder = self
             .own_providers(providers)
             .into_iter()
             .fold(Catalog::builder(), |builder, own| builder.shared(own));
-        let catalog =
-            builder.settings(rules.settings.clone()).build().map_err(|errors| rules.locate_all(&errors))?;
+        let catalog = builder
+            .settings(rules.settings.clone())
+            .build_with(memo)
+            .map_err(|errors| rules.locate_all(&errors))?;
         let mut manifests: Vec<_> = catalog.tools().iter().map(|tool| tool.manifest()).collect();
         manifests.dedup_by_key(|manifest| &manifest.id);
         Problems::unless_empty([self.unknown_names(&catalog), self.settings_problems(&manifests)].concat())

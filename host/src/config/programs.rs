@@ -1,10 +1,12 @@
-//! Refuses a connection whose program a bot could change, since a server runs with the operator's secrets.
+//! Refuses a program that a bot could change, since it runs with the operator's secrets or a resource's data.
 
 use std::{
+    io,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
 };
 
+use noodle::Manifest;
 use noodle_broker::{BotId, Workspace};
 
 use super::{Config, secrets::expand_plain, workspaces::ways_to};
@@ -64,6 +66,21 @@ impl Config {
             }
         }
         problems
+    }
+
+    /// Passes on the program that was found for a provider, unless a bot could have put it there.
+    ///
+    /// # Errors
+    /// When `PATH` led into a workspace.
+    pub fn admit_program(&self, provider: &Manifest, program: PathBuf) -> io::Result<PathBuf> {
+        let ways = ways_to(&program);
+        if self.workspaces().any(|(_, workspace)| ways.iter().any(|way| way.starts_with(workspace.path()))) {
+            return Err(io::Error::other(format!(
+                "The program of {} was found in a bot's workspace, so it is not run. The operator takes that folder off PATH.",
+                provider.id
+            )));
+        }
+        Ok(program)
     }
 
     /// One word of a command, which after `-c` is a command itself.

@@ -10,7 +10,7 @@ use std::{
 };
 
 use noodle_broker::{
-    BotId, Host, Profile, Status, Upstream,
+    BotId, Catalog, Host, Profile, Status, Upstream,
     record::{Entry, Outcome, Verdict},
 };
 use server::Server;
@@ -29,23 +29,29 @@ pub(super) struct LiveBot {
     extra: BTreeSet<String>,
     conversations: Vec<String>,
     warned: BTreeSet<String>,
+    /// What its catalog was compiled from.
+    policy: Arc<toml::Table>,
     is_stale: bool,
 }
 
 impl LiveBot {
     pub fn new(host: &ConfigHost, id: &BotId, loaded: &Loaded) -> Option<Self> {
-        let (profile, reports, servers, extra, conversations, warned) = Default::default();
-        let mut bot = Self { profile, reports, servers, extra, conversations, warned, is_stale: true };
+        let (profile, reports, servers, extra, conversations, warned, policy) = Default::default();
+        let mut bot =
+            Self { profile, reports, servers, extra, conversations, warned, policy, is_stale: true };
         bot.follow(host, id, loaded).then_some(bot)
     }
 
     /// Takes on a new configuration. False if the bot is no longer in it.
     pub fn follow(&mut self, host: &ConfigHost, id: &BotId, loaded: &Loaded) -> bool {
-        for server in self.servers.values_mut() {
-            server.reviewed.clear();
+        // Most edits are assignments, which leave its catalog as it is. A problem's line may have moved, though.
+        if std::mem::replace(&mut self.policy, loaded.policy.clone()) != loaded.policy {
+            self.servers.values_mut().for_each(|server| server.reviewed.clear());
+            self.is_stale = true;
         }
-        self.is_stale = true;
-        self.choose_servers(host, id, &loaded.config);
+        self.is_stale |= self.reports.iter().any(|report| !report.problems.is_empty());
+        self.is_stale |= self.choose_servers(host, id, &loaded.config);
+        self.set_profile(id, loaded, self.profile.catalog.clone());
         loaded.config.permissions(id).is_some()
     }
 
@@ -114,8 +120,13 @@ impl LiveBot {
             Some(server.view(config.terms.get(name)?, host.options.ignore_pins, !self.extra.contains(name)))
         });
         let catalog;
-        (catalog, self.reports) =
-            catalog::compile(config, &config.own_providers(&host.options.providers), views.collect());
+        (catalog, self.reports) = catalog::compile(loaded, &host.memo, views.collect());
+        self.set_profile(id, loaded, catalog);
+        self.warn(host, id);
+    }
+
+    fn set_profile(&mut self, id: &BotId, loaded: &Loaded, catalog: Option<Catalog>) {
+        let config = &loaded.config;
         let mut profile = config
             .permissions(id)
             .cloned()
@@ -128,15 +139,15 @@ impl LiveBot {
         if !self.servers.is_empty() || config.file.rules.iter().any(asks) {
             profile = profile.grant(APPROVALS_GRANT);
         }
-        profile.grants.extend(super::lending::program_grants(&loaded.catalog));
+        profile.grants.extend(loaded.program_grants.iter().cloned());
         profile.catalog = Some(catalog.unwrap_or_else(|| loaded.catalog.clone()));
         self.profile = Arc::new(profile);
-        self.warn(host, id);
     }
 
-    /// Keeps the servers that are granted and unchanged, ends the others, and opens the new ones.
-    fn choose_servers(&mut self, host: &ConfigHost, id: &BotId, config: &Config) {
-        let mut old = std::mem::take(&mut self.servers);
+    /// Keeps the servers that are granted and unchanged, ends the others, and opens the new ones. Tells whether any
+    /// came or went.
+    fn choose_servers(&mut self, host: &ConfigHost, id: &BotId, config: &Config) -> bool {
+        let (mut old, mut has_new) = (std::mem::take(&mut self.servers), false);
         for (name, terms) in &config.terms {
             let is_granted = |profile: &Profile| {
                 profile.grants.contains(name) || profile.grants.contains(&format!("connection/{name}"))
@@ -148,15 +159,18 @@ impl LiveBot {
             let spec = ServerSpec::new(config, name, terms, id);
             let kept =
                 old.get(name).is_some_and(|server| server.spec == spec).then(|| old.remove(name)).flatten();
+            has_new |= kept.is_none();
             let mut server = kept.unwrap_or_else(|| Server::open(host, spec, terms));
             server.secret_files =
                 server.spec.secret_files.iter().map(|path| (path.clone(), Stamp::of(path))).collect();
             server.has_bare_names = terms.table().prefix == Some(false);
             self.servers.insert(name.clone(), server);
         }
+        let has_changed = has_new || !old.is_empty();
         for server in old.into_values() {
             tokio::spawn(async move { server.upstream.close().await });
         }
+        has_changed
     }
 
     /// Says each new thing once, and puts what waits for review on record.

@@ -1,8 +1,8 @@
 //! What the host lends to providers: the file's settings and resources, and computers.
 
-use std::{io, sync::Arc};
+use std::{io, path::PathBuf, sync::Arc};
 
-use noodle::{Activation, ComputerSettings, Declared, Manifest, hosting::Backend};
+use noodle::{Activation, ComputerSettings, Declared, Manifest, Need, hosting::Backend};
 use noodle_broker::{BotId, Catalog, Lender, Workspace, lending::undeclared};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
@@ -66,6 +66,10 @@ impl Lender for ConfigHost {
             None => ("", config.provider_settings(provider)?, format!("providers/{}", provider.id)),
         };
         Ok(Declared { id: id.to_owned(), settings, folder: config.layout().private(&folder)? })
+    }
+
+    fn program(&self, provider: &Manifest, need: &Need) -> io::Result<PathBuf> {
+        self.config_for_tool()?.admit_program(provider, ().program(provider, need)?)
     }
 
     fn computer(

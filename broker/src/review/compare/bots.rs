@@ -101,7 +101,7 @@ impl<'s> Comparison<'s> {
                 );
             }
             (None, Some(now)) => {
-                let witness = self.call_of_gained(bot, |tool| tool.needs_workspace);
+                let witness = self.call_of_gained(bot, |tool| tool.loaded.needs_workspace);
                 return self.note(
                     subject,
                     Finding::new(Verdict::Wider, format!("it now has the workspace {now:?}")),

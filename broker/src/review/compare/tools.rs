@@ -129,7 +129,7 @@ impl<'s> Comparison<'s> {
 
     /// A tool that loses a mark or a need can come within a bot's `read_only`, or do without a workspace.
     fn gained(&self, old: &CatalogTool, new: &CatalogTool, bot: &str) -> Option<Finding> {
-        let reasons = |tool: &CatalogTool| (tool.is_read_only(), tool.needs_workspace);
+        let reasons = |tool: &CatalogTool| (tool.is_read_only(), tool.loaded.needs_workspace);
         let verdict = match self.new.sees(bot, old).zip(self.new.sees(bot, new)) {
             Some((false, true)) if reasons(old) != reasons(new) => Verdict::Wider,
             None if reasons(old) != reasons(new) => Verdict::Undecided,

@@ -5,14 +5,14 @@
 
 use std::sync::Arc;
 
-use noodle::{Manifest, Provider};
-use noodle_broker::{Catalog, ToolPattern, Upstream, review::lint};
+use noodle::Manifest;
+use noodle_broker::{Catalog, Memo, ToolPattern, Upstream, review::lint};
 use noodle_policy::{Origin, Source};
 
 use crate::{
     Problem, ServerReport,
-    config::{Config, RuleSet},
-    live::server::Overlaid,
+    config::RuleSet,
+    live::{Loaded, server::Overlaid},
     overlay::{Applied, Terms},
 };
 
@@ -29,15 +29,15 @@ pub(super) struct View<'a> {
 
 /// The catalog with the servers that are up, if any are, and a report on each.
 pub(super) fn compile(
-    config: &Config,
-    providers: &[Arc<dyn Provider>],
+    loaded: &Loaded,
+    memo: &Memo,
     mut views: Vec<View<'_>>,
 ) -> (Option<Catalog>, Vec<ServerReport>) {
     let mut usable: Vec<_> = views.iter_mut().filter(|view| view.report.is_up()).collect();
-    let mut catalog = build_what_loads(config, providers, &mut usable, true);
+    let mut catalog = build_what_loads(loaded, memo, &mut usable, true);
     if let Some(reviewed) = catalog.as_ref().filter(|_| usable.iter().any(|view| view.before.is_some())) {
         usable.iter_mut().for_each(|view| view.withhold_what_slipped_its_rules(reviewed));
-        catalog = build_what_loads(config, providers, &mut usable, false);
+        catalog = build_what_loads(loaded, memo, &mut usable, false);
     }
     let report =
         |View { now, report, .. }| ServerReport { withheld: now.withheld, problems: now.problems, ..report };
@@ -46,13 +46,13 @@ pub(super) fn compile(
 
 /// Leaves out each server that a faulty rule could have been meant for, until the rest load.
 fn build_what_loads(
-    config: &Config,
-    providers: &[Arc<dyn Provider>],
+    loaded: &Loaded,
+    memo: &Memo,
     usable: &mut Vec<&mut View<'_>>,
     as_reviewed: bool,
 ) -> Option<Catalog> {
     while !usable.is_empty() {
-        let faults = match build(config, providers, usable, as_reviewed) {
+        let faults = match build(loaded, memo, usable, as_reviewed) {
             Ok(catalog) => return Some(catalog),
             Err(faults) => faults,
         };
@@ -87,13 +87,14 @@ impl From<Problem> for Faults {
 }
 
 fn build(
-    config: &Config,
-    providers: &[Arc<dyn Provider>],
+    loaded: &Loaded,
+    memo: &Memo,
     views: &mut [&mut View<'_>],
     as_reviewed: bool,
 ) -> Result<Catalog, Faults> {
-    let mut rules = RuleSet::new(config)?;
-    let mut builder = providers.iter().cloned().fold(Catalog::builder(), |builder, own| builder.shared(own));
+    let mut rules = RuleSet::new(&loaded.config)?;
+    let mut builder =
+        loaded.providers.iter().cloned().fold(Catalog::builder(), |builder, own| builder.shared(own));
     for view in views.iter() {
         let applied = view.before.as_ref().filter(|_| as_reviewed).unwrap_or(&view.now);
         if as_reviewed || view.before.is_none() {
@@ -105,7 +106,7 @@ fn build(
         builder =
             builder.connection(Arc::new(Overlaid { upstream, manifest, tools }), applied.connection.clone());
     }
-    let catalog = builder.settings(rules.settings.clone()).build().map_err(|errors| {
+    let catalog = builder.settings(rules.settings.clone()).build_with(memo).map_err(|errors| {
         let at_fault = errors.0.iter().filter_map(|error| match error.origin {
             Origin::Rule { index, .. } => rules.settings.rules.get(index),
             _ => None,

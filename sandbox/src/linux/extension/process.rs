@@ -140,7 +140,9 @@ impl Process {
             match message {
                 ToHost::Result(result) => {
                     let call = self.with_state(|state| state.calls.remove(&id)).flatten().flatten();
-                    call.map(|(_, caller)| caller.send(result));
+                    if let Some((_, caller)) = call {
+                        let _ = caller.send(result);
+                    }
                 }
                 ToHost::Progress(progress) => {
                     self.context(id).into_iter().for_each(|own| own.progress(progress.clone()))

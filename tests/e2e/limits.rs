@@ -1,0 +1,1 @@
+//! Each stated limit, just below and just above.
