@@ -26,16 +26,38 @@ mod review;
 mod skill_sync;
 mod tool_command;
 
-use std::{process::ExitCode, sync::Arc};
+use std::{path::Path, process::ExitCode, sync::Arc};
 
 pub use bundled::extensions;
 use clap::Parser;
 use noodle::Provider;
+use noodle_broker::Broker;
+use noodle_host::Problems;
 
 /// The `noodle` program, with the bundled providers and any that you add.
 #[derive(Default)]
 pub struct Noodle {
     providers: Vec<Arc<dyn Provider>>,
+}
+
+/// A Noodle that runs inside another program.
+pub struct Embedded(app::Running);
+
+/// If this process was started as an extension or a machine, is that, and gives the status to exit with.
+pub fn enter() -> Option<ExitCode> {
+    noodle_sandbox::Relaunch::new().enter(bundled::extensions)
+}
+
+impl Embedded {
+    /// What takes the calls.
+    pub fn broker(&self) -> &Broker {
+        &self.0.broker
+    }
+
+    /// Ends its servers and machines, and writes out its record.
+    pub async fn close(self) {
+        self.0.close().await;
+    }
 }
 
 impl Noodle {
@@ -51,13 +73,26 @@ impl Noodle {
         self
     }
 
+    /// Starts a broker in this process, with the bundled tools, on a configuration file or a project's folder.
+    ///
+    /// Extensions and machines are this program again, so its `main` must begin with [`enter`].
+    ///
+    /// # Errors
+    /// With all that is wrong in the configuration.
+    ///
+    /// # Panics
+    /// Outside a Tokio runtime.
+    pub fn start(self, config: &Path) -> Result<Embedded, Problems> {
+        Ok(Embedded(app::App::new(Some(config), self.providers)?.start(app::Purpose::Serve)?))
+    }
+
     /// Reads the command line and does what it says.
     pub fn main(self) -> ExitCode {
         // A copy of the program under this name is a messenger too, for installs that have only the one file.
-        if std::env::args_os().next().is_some_and(|name| std::path::Path::new(&name).ends_with("messenger")) {
+        if std::env::args_os().next().is_some_and(|name| Path::new(&name).ends_with("messenger")) {
             return messenger::main();
         }
-        if let Some(status) = noodle_sandbox::Relaunch::new().enter(bundled::extensions) {
+        if let Some(status) = enter() {
             return status;
         }
         let line = commands::CommandLine::parse();

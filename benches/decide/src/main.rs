@@ -1,4 +1,4 @@
-//! Times Noodle's decisions beside Cedar, Regorus and stock CEL, and prints the tables of `docs/speed-policy.md`.
+//! Times Noodle's decisions beside Cedar, Regorus and stock CEL, with a line `target: …` for each target.
 //!
 //! A word on the command line runs only the workloads and sections whose name contains it.
 
@@ -33,9 +33,14 @@ fn main() {
     if "memory".contains(&filter) {
         scale::memory();
     }
-    println!("\n| workload | Noodle | Cedar | Regorus | stock CEL | faster peer / Noodle | whole path |");
+    println!("\n| workload | Noodle | Cedar | Regorus | stock CEL | fastest peer / Noodle | whole path |");
     println!("| --- | ---: | ---: | ---: | ---: | ---: | ---: |");
-    workloads::all().iter().filter(|workload| workload.name.contains(&filter)).for_each(compare);
+    let ratios =
+        Vec::from_iter(workloads::all().iter().filter(|own| own.name.contains(&filter)).map(compare));
+    if let Some(least) = ratios.into_iter().min_by(f64::total_cmp) {
+        let measured = format!("{least:.1}x the fastest of Cedar, Regorus and stock CEL");
+        target("a decision, on its worst workload", &measured, "at least 2x", least >= 2.0);
+    }
     if "growth".contains(&filter) {
         scale::growth();
     }
@@ -44,7 +49,12 @@ fn main() {
     }
 }
 
-fn compare(workload: &Workload) {
+fn target(what: &str, measured: &str, goal: &str, is_met: bool) {
+    println!("target: {what} | {measured} | {goal} | {}", if is_met { "met" } else { "missed" });
+}
+
+/// Gives how many times as fast as the fastest peer Noodle is.
+fn compare(workload: &Workload) -> f64 {
     let engine = noodle::Engine::new(workload);
     let deciders = [
         engine.decider(workload),
@@ -56,7 +66,17 @@ fn compare(workload: &Workload) {
         deciders.into_iter().map(|decider| timing::checked(workload, decider)).collect();
     runners.push(engine.whole_path(workload));
     let times = timing::interleave(&mut runners);
-    let ratio = times[1].min(times[2]) / times[0];
+    let ratio = times[1].min(times[2]).min(times[3]) / times[0];
     let [noodle, cedar, rego, cel, whole] = [0, 1, 2, 3, 4].map(|index| microseconds(times[index]));
     println!("| {} | {noodle} | {cedar} | {rego} | {cel} | {ratio:.1}x | {whole} |", workload.name);
+    if workload.name.starts_with("1,000 rules") {
+        let ratio = times[1].min(times[2]) / times[0];
+        target(
+            &workload.name,
+            &format!("{ratio:.1}x the faster of Cedar and Regorus"),
+            "at least 10x",
+            ratio >= 10.0,
+        );
+    }
+    ratio
 }

@@ -18,6 +18,7 @@ use noodle_schemas::Tool;
 
 use crate::{
     noodle::{Bot, Engine},
+    target,
     timing::{self, median, microseconds},
     workloads::{self, BOT, REQUESTS},
 };
@@ -46,6 +47,12 @@ pub fn compile_time() {
         "compile: the first tool {first:.1} ms, then all {} in {cold:.1} ms, and again in {warm:.1} ms",
         tools.len()
     );
+    target(
+        &format!("compiling {} real tools", tools.len()),
+        &format!("{cold:.1} ms"),
+        "100 ms",
+        cold < 100.0,
+    );
 }
 
 /// A line of `/proc/self/status`, in MiB.
@@ -67,11 +74,10 @@ pub fn memory() {
     let ids: IdSet = black_box(workload.assigned.iter().collect());
     let time = start.elapsed().as_secs_f64() * 1e3;
     match before.zip(resident()) {
-        Some((before, after)) => println!(
-            "memory: {} assignments take {:.1} MiB, and {time:.0} ms to index",
-            ids.len(),
-            after - before
-        ),
+        Some((before, after)) => {
+            let what = format!("memory of {} assignments, indexed in {time:.0} ms", ids.len());
+            target(&what, &format!("{:.1} MiB", after - before), "32 MiB", after - before < 32.0);
+        }
         None => println!("memory: skipped, this system has no /proc"),
     }
 }
@@ -90,12 +96,12 @@ pub fn growth() {
             .map(|(engine, size)| timing::checked(size, engine.decider(size)))
             .collect();
         let times = timing::interleave(&mut runners);
-        println!(
-            "growth: {}, {requests} different calls: {} µs, {:.2}x the {} µs with 10",
-            sizes[1].name,
-            microseconds(times[1]),
-            times[1] / times[0],
-            microseconds(times[0])
+        let (what, ratio) = (format!("{}, {requests} different calls", sizes[1].name), times[1] / times[0]);
+        target(
+            &what,
+            &format!("{ratio:.2}x the {} µs with 10", microseconds(times[0])),
+            "1.5x",
+            ratio <= 1.5,
         );
     }
 }

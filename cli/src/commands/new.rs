@@ -10,7 +10,7 @@ use std::{
 
 use noodle_host::Problem;
 use noodle_schemas::ProviderId;
-use scaffold::{Home, Scaffold};
+use scaffold::{Home, Scaffold, Source};
 use toml_edit::{DocumentMut, InlineTable, Value};
 
 use crate::{
@@ -90,8 +90,7 @@ fn checkout() -> Result<PathBuf, Failure> {
     })?)
 }
 
-/// How a Cargo manifest names the crate in one of Noodle's folders.
-fn dependency(source: Option<String>) -> Result<Box<dyn Fn(&str) -> String>, Problem> {
+fn dependency(source: Option<String>) -> Result<Source, Problem> {
     if let Some(url) = source.clone().filter(|source| source.contains("://")) {
         return Ok(Box::new(move |_| format!("git = {}", Value::from(&url))));
     }

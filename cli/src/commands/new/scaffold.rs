@@ -9,10 +9,13 @@ use noodle_schemas::ProviderId;
 
 use super::template::Template;
 
+/// How a Cargo manifest names the crate in one of Noodle's folders.
+pub type Source = Box<dyn Fn(&str) -> String>;
+
 /// Where the provider will live.
 pub enum Home {
-    /// In a crate of its own, whose dependencies on Noodle start with this key and end with a folder of the checkout.
-    Own(Box<dyn Fn(&str) -> String>),
+    /// In a crate of its own.
+    Own(Source),
     /// Under `tools/` in Noodle's checkout.
     Bundled,
 }

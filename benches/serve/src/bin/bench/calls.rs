@@ -24,12 +24,12 @@ pub fn run() {
                 .is_error
         )
     };
-    println!("| checked call, in the library | {} | | | |", time(race(51, 2000, [&mut call])[0]));
+    println!("| checked call, in the library | {} | | |", time(race(51, 2000, [&mut call])[0]));
 
     let projects = ["", "[record]\nenabled = false"]
         .map(|more| Project::new(None, &format!("assigned.room = ['lobby']\n{more}")));
     let [mut on, mut off] =
-        projects.each_ref().map(|project| Client::start(&mut project.command("checked", &["serve"])));
+        projects.each_ref().map(|project| Client::start(&mut project.command("bench", &["serve"])));
     let mut peer = Client::start(&mut Command::new(program("unchecked")));
     // A batch is longer than the record's delay, so the writing of the record is in the time.
     for (size, name, batch) in [("", "Ada".to_owned(), 3000), (", 1 MiB argument", "a".repeat(1 << 20), 20)] {
@@ -38,6 +38,6 @@ pub fn run() {
             .map(|client| client.caller("greeter__greet", &arguments, "in lobby!"));
         let [on, off, peer] = race(31, batch, [&mut on, &mut off, &mut peer]);
         row(&format!("checked call over stdio{size}"), on, ("unchecked rmcp", peer), Some(1.15));
-        row(&format!("the same with the record on{size}"), on, ("with it off", off), Some(1.25));
+        row(&format!("checked call with the record on{size}"), on, ("the record off", off), Some(1.25));
     }
 }

@@ -44,11 +44,12 @@ impl Client {
 
     /// The text of one call's result.
     pub fn text(&mut self, tool: &str, arguments: &Value) -> String {
+        self.result(tool, arguments)["content"][0]["text"].as_str().unwrap().to_owned()
+    }
+
+    pub fn result(&mut self, tool: &str, arguments: &Value) -> Value {
         let answer = self.request("tools/call", &json!({"name": tool, "arguments": arguments}).to_string());
-        serde_json::from_str::<Value>(answer).unwrap()["result"]["content"][0]["text"]
-            .as_str()
-            .unwrap()
-            .to_owned()
+        serde_json::from_str::<Value>(answer).unwrap()["result"].take()
     }
 
     /// The server's peak resident memory, in MiB.
@@ -69,9 +70,13 @@ impl Client {
             "{{\"jsonrpc\":\"2.0\",\"id\":{},\"method\":\"{method}\",\"params\":{params}}}\n",
             self.id
         ));
-        self.answer.clear();
-        self.output.read_line(&mut self.answer).unwrap();
-        &self.answer
+        loop {
+            self.answer.clear();
+            self.output.read_line(&mut self.answer).unwrap();
+            if !self.answer.starts_with(r#"{"jsonrpc":"2.0","method":"notifications/"#) {
+                return &self.answer;
+            }
+        }
     }
 
     pub fn send(&mut self, line: &str) {

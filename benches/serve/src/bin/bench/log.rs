@@ -10,7 +10,7 @@ use noodle_host::{Layout, config::RecordSettings, store::Record};
 
 use crate::{
     Project,
-    timing::{race, time},
+    timing::{race, target, time},
 };
 
 pub fn run() {
@@ -59,7 +59,6 @@ pub fn run() {
                 )
             }],
         );
-        let verdict = if took < 0.2 { "met" } else { "**missed**" };
-        println!("| `noodle log {filter}`, a million entries | {} | | | 200 ms: {verdict} |", time(took));
+        target(&format!("`noodle log {filter}`, a million entries"), &time(took), "200 ms", took < 0.2);
     }
 }

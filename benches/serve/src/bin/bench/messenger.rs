@@ -13,7 +13,15 @@ pub fn run() {
         std::fs::write(project.path().join(name), format!("{}\n", "x".repeat(63)).repeat(bytes / 64))
             .unwrap();
     }
-    assert!(project.command("noodle", &["run", "--"]).arg(program("bench")).status().unwrap().success());
+    assert!(
+        project
+            .command("noodle", &["run", "--"])
+            .arg(program("bench"))
+            .arg("time-messenger")
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub fn inside_the_sandbox() {

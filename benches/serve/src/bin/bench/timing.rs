@@ -33,11 +33,13 @@ pub fn row(what: &str, own: f64, peer: (&str, f64), most: Option<f64>) {
 
 pub fn row_as(show: fn(f64) -> String, what: &str, own: f64, (peer, theirs): (&str, f64), most: Option<f64>) {
     let ratio = own / theirs;
-    let target = most.map(|most| format!("{most}: {}", if ratio <= most { "met" } else { "**missed**" }));
-    println!(
-        "| {what} | {} | {peer}: {} | {ratio:.2} | {} |",
-        show(own),
-        show(theirs),
-        target.unwrap_or_default()
-    );
+    println!("| {what} | {} | {peer}: {} | {ratio:.2} |", show(own), show(theirs));
+    if let Some(most) = most {
+        target(what, &format!("{ratio:.2}x {peer}"), &format!("{most}x"), ratio <= most);
+    }
+}
+
+/// Prints the line that `benches/run` gathers.
+pub fn target(what: &str, measured: &str, goal: &str, is_met: bool) {
+    println!("target: {what} | {measured} | {goal} | {}", if is_met { "met" } else { "missed" });
 }
