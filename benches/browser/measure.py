@@ -19,8 +19,10 @@ from pathlib import Path
 from typing import Any
 
 # The rows of each page's table, and how many rounds are timed.
-PAGES = {"form": (0, 9), "100 rows": (100, 7), "1,500 rows": (1500, 3)}
+PAGES = {"form": (0, 7), "100 rows": (100, 5), "1,500 rows": (1500, 3)}
 STEPS = ["open", "inspect", "fill", "click", "screenshot"]
+# Seconds before each task, so that no server pays for what the last one does after its own.
+REST = 1.3
 searches: list[str] = []
 
 
@@ -89,6 +91,7 @@ class Server:
 
     def run(self, url: str) -> tuple[list[float], int]:
         """Gives the time of each step and the outline's length, having checked that the task was done."""
+        time.sleep(REST)
         self.laps, word = [], f"word{len(searches)}"
         outline = self.task(url, word, f"{word}.png")
         assert searches[-1] == f"/found?q={word}"

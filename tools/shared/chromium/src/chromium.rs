@@ -16,7 +16,7 @@ use chromiumoxide_cdp::cdp::{
 };
 use noodle::Result;
 use parking_lot::Mutex;
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -30,6 +30,7 @@ use crate::{
 /// How long Chromium gets to answer the simplest command.
 const PULSE: Duration = Duration::from_secs(4);
 const OPENING: Duration = Duration::from_secs(20);
+const LULL: Duration = Duration::from_millis(500);
 
 /// A running Chromium. Dropping it closes it.
 pub struct Chromium {
@@ -50,6 +51,8 @@ pub(crate) struct Engine {
     pub ended: CancellationToken,
     /// By session: a tab has its own, and one for each worker and each frame in another process.
     tabs: Mutex<HashMap<String, Arc<Tab>>>,
+    /// An empty tab that nobody has had.
+    spare: Mutex<Weak<Tab>>,
     /// Held from asking for a tab until it has its owner.
     opening: tokio::sync::Mutex<()>,
 }
@@ -62,8 +65,9 @@ impl Chromium {
         description: String,
         closing: CancellationToken,
     ) -> Arc<Self> {
-        let (hung, ended, tabs, opening) = Default::default();
-        let engine = Arc::new(Engine { session, options, transfers, closing, hung, ended, tabs, opening });
+        let (hung, ended, tabs, spare, opening) = Default::default();
+        let engine =
+            Arc::new(Engine { session, options, transfers, closing, hung, ended, tabs, spare, opening });
         Arc::new(Self { engine, description })
     }
 
@@ -91,23 +95,12 @@ impl Chromium {
         let engine = &self.engine;
         let _opening = engine.opening.lock().await;
         owner.check_room()?;
-        // A window of its own keeps each tab visible, and so drawn.
-        let create = CreateTargetParams { new_window: Some(true), ..CreateTargetParams::default() };
-        let open = async {
-            let target = engine.session.call(create).await?.target_id;
-            let tab = engine.find(|tab| tab.target == *target.inner());
-            let tab = tab.ok_or_else(|| failure!("The new tab has closed. Try again."))?;
-            // A page that is sent on before it has taken its settings loses its first events.
-            tab.session.call(EvaluateParams::new("0")).await?;
-            owner.adopt(&tab).map(|()| tab)
-        };
-        match timeout(OPENING, open).await {
-            Ok(opened) => opened,
-            Err(_) => engine
-                .check_pulse()
-                .await
-                .and(Err(failure!("Chromium was too busy to open a tab. Try again."))),
+        let tab = engine.blank_tab().await?;
+        owner.adopt(&tab)?;
+        if let Network::Proxied(_) = engine.options.network {
+            tokio::spawn(engine.clone().make_spare());
         }
+        Ok(tab)
     }
 }
 
@@ -121,7 +114,7 @@ impl Engine {
     pub async fn prepare(&self) -> Result<()> {
         let mut downloads = SetDownloadBehaviorParams::new(SetDownloadBehaviorBehavior::Deny);
         match self.options.network {
-            Network::Served(_) => drop(self.session.call(fetch::EnableParams::default()).await?),
+            Network::Served(_) => _ = self.session.call(fetch::EnableParams::default()).await?,
             Network::Proxied(_) => {
                 downloads.behavior = SetDownloadBehaviorBehavior::AllowAndName;
                 (downloads.download_path, downloads.events_enabled) =
@@ -133,7 +126,48 @@ impl Engine {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.opening.try_lock().is_ok() && self.tabs.lock().is_empty()
+        self.opening.try_lock().is_ok() && self.find(|tab| !self.is_spare(tab)).is_none()
+    }
+
+    fn is_spare(&self, tab: &Tab) -> bool {
+        std::ptr::eq(self.spare.lock().as_ptr(), tab)
+    }
+
+    /// The spare tab, or else a new one. The caller holds `opening`.
+    async fn blank_tab(&self) -> Result<Arc<Tab>> {
+        let spare = std::mem::take(&mut *self.spare.lock()).upgrade();
+        if let Some(crashed) = spare.as_ref().filter(|spare| spare.obstacle().is_some()) {
+            crashed.discard();
+        } else if let Some(spare) = spare {
+            return Ok(spare);
+        }
+        let make = async {
+            // A window of its own keeps each tab visible, and so drawn.
+            let create = CreateTargetParams { new_window: Some(true), ..CreateTargetParams::default() };
+            let target = self.session.call(create).await?.target_id;
+            let tab = self.find(|tab| tab.target == *target.inner());
+            let tab = tab.ok_or_else(|| failure!("The new tab has closed. Try again."))?;
+            // A page that is sent on before it has taken its settings loses its first events.
+            tab.session.call(EvaluateParams::new("0")).await.map(|_| tab)
+        };
+        match timeout(OPENING, make).await {
+            Ok(made) => made,
+            Err(_) => {
+                self.check_pulse().await.and(Err(failure!("Chromium was too busy to open a tab. Try again.")))
+            }
+        }
+    }
+
+    /// A window and its process take longer to make than most pages to load, so the next is made in a lull.
+    async fn make_spare(self: Arc<Self>) {
+        let mut sent = 0;
+        while std::mem::replace(&mut sent, self.session.pipe.sent()) != sent {
+            sleep(LULL).await;
+        }
+        let _opening = self.opening.lock().await;
+        if let Ok(tab) = self.blank_tab().await {
+            *self.spare.lock() = Arc::downgrade(&tab);
+        }
     }
 
     /// Ends a Chromium that answers nothing.
@@ -227,7 +261,9 @@ impl Engine {
             let (engine, stray) = (self.clone(), Arc::downgrade(&tab));
             tokio::spawn(async move {
                 let _opening = engine.opening.lock().await;
-                if let Some(stray) = Weak::upgrade(&stray).filter(|tab| tab.owner().is_none()) {
+                if let Some(stray) =
+                    Weak::upgrade(&stray).filter(|tab| tab.owner().is_none() && !engine.is_spare(tab))
+                {
                     engine.session.tell(CloseTargetParams::new(stray.target.clone()));
                 }
             });

@@ -66,8 +66,8 @@ const FLAGS: [&str; 29] = [
     "--disable-print-preview",
     "--disable-features=AimEnabled,AutofillServerCommunication,DestroyProfileOnBrowserClose,\
      HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,\
-     PaintHolding,PreconnectToSearch,PreloadTopChromeWebUI,ProcessPerSiteUpToMainFrameThreshold,Translate,\
-     WebRtcHideLocalIpsWithMdns,WebUIOmniboxAimPopup,WebUIOmniboxPopup",
+     PaintHolding,PreconnectToSearch,PreloadTopChromeWebUI,ProcessPerSiteUpToMainFrameThreshold,RenderDocument,\
+     Translate,WebRtcHideLocalIpsWithMdns,WebUIOmniboxAimPopup,WebUIOmniboxPopup",
 ];
 
 /// What Chromium prints as root, and where the system gives it no user namespace.

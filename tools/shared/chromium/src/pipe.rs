@@ -56,6 +56,11 @@ impl Pipe {
         (Session { pipe: Arc::new(Self { outgoing, calls: Mutex::default() }), id: None }, written)
     }
 
+    /// How many commands have been sent.
+    pub fn sent(&self) -> usize {
+        self.calls.lock().last
+    }
+
     /// Hands an answer to whoever waits for it, and gives back anything else.
     pub fn deliver(&self, message: Vec<u8>) -> Option<Vec<u8>> {
         // Chromium writes the id first, so a long answer is parsed once, by its caller.

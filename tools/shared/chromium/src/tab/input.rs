@@ -66,7 +66,7 @@ impl Tab {
         let session = &element.frame.session;
         match self.finish(&element, "fill", json!(text)).await? {
             true if text.is_empty() => keys::press(session, "Delete").await?,
-            true => drop(session.call(InsertTextParams::new(text)).await?),
+            true => _ = session.call(InsertTextParams::new(text)).await?,
             false => {}
         }
         if submit == Some(true) {

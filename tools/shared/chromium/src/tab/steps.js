@@ -98,7 +98,8 @@ function changed(field) {
 /** @type {Record<string, (node: Node, input: any) => Outcome>} */
 const STEPS = {
   /** @param {{attempt: number, enabled: boolean, hovered: boolean}} input */
-  point(node, { attempt, enabled, hovered }) {
+  point(node, input) {
+    const { attempt, enabled, hovered } = input;
     const element = elementOf(node);
     if (element.matches("select:not([multiple], [size]) option")) return { fail: "is an option: use `select` on its list" };
     if (enabled && isDisabled(element)) return { wait: "is disabled" };
@@ -168,7 +169,8 @@ const STEPS = {
   },
 
   /** @param {{down: number | null, right: number | null}} input @returns Where the area now stands. */
-  scroll(node, { down, right }) {
+  scroll(node, input) {
+    const { down, right } = input;
     const page = document.scrollingElement ?? document.documentElement;
     const isPage = node instanceof Document;
     const scrolls = (/** @type {Element} */ area) => {
