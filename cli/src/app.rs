@@ -1,17 +1,19 @@
 //! What every command starts from: the configuration's place, the store, the providers and, on demand, a broker.
 
-use std::{
-    path::Path,
-    sync::{Arc, OnceLock},
-    time::Duration,
-};
+use std::{path::Path, sync::Arc, time::Duration};
 
 use noodle::Provider;
 use noodle_broker::{BotId, Broker, Catalog};
 use noodle_host::{ConfigHost, HostOptions, Layout, ServerReport, config::Config, store::Store};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{bundled, computers, connector::Servers, failure::Failure, output};
+use crate::{
+    bundled::{self, Links, Warn},
+    computers,
+    connector::Servers,
+    failure::Failure,
+    output,
+};
 
 /// Clients give up on a tool list after ten seconds or more.
 const CLIENT_PATIENCE: Duration = Duration::from_secs(8);
@@ -23,8 +25,7 @@ pub struct App {
     pub providers: Vec<Arc<dyn Provider>>,
     /// The ids of those that did not come with Noodle.
     pub added: Vec<String>,
-    /// For the provider that runs approved calls, which is made before the broker is.
-    broker: Arc<OnceLock<Broker>>,
+    links: Arc<Links>,
 }
 
 /// Why a broker is started.
@@ -61,10 +62,10 @@ impl App {
             Some(path) => Layout::at(path)?,
             None => Layout::find(&std::env::current_dir()?)?,
         };
-        let (store, broker) = (Store::new(&layout), Arc::default());
+        let (store, links) = (Store::new(&layout), Arc::default());
         let added = own.iter().map(|provider| provider.manifest().id).collect();
-        let providers = bundled::providers(&store, &broker, own);
-        Ok(Self { layout, store, providers, added, broker })
+        let providers = bundled::providers(&store, &links, own);
+        Ok(Self { layout, store, providers, added, links })
     }
 
     pub fn config(&self) -> Result<Config, Failure> {
@@ -104,11 +105,8 @@ impl App {
     }
 
     /// [`start`](Self::start), with another place for the host's warnings.
-    pub fn start_with(
-        &self,
-        purpose: Purpose,
-        warn: Arc<dyn Fn(&str) + Send + Sync>,
-    ) -> Result<Running, Failure> {
+    pub fn start_with(&self, purpose: Purpose, warn: Warn) -> Result<Running, Failure> {
+        self.links.warn.get_or_init(|| warn.clone());
         let host = ConfigHost::start(HostOptions {
             layout: self.layout.clone(),
             providers: self.providers.clone(),
@@ -124,7 +122,7 @@ impl App {
         }
         computers::lend(&host, &self.layout);
         let broker = Broker::new(host.clone(), Catalog::default());
-        self.broker.get_or_init(|| broker.clone());
+        self.links.broker.get_or_init(|| broker.clone());
         Ok(Running { host, broker })
     }
 }

@@ -9,7 +9,15 @@ use noodle_sandbox::{Extension, Relaunch};
 use noodle_tool_approvals::{Approvals, Collected, Desk};
 use noodle_tool_conversations::{Archive, Conversations, Message, Summary};
 
-use crate::output;
+/// Takes what the operator should hear of.
+pub type Warn = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// What providers need of a broker that is made after them.
+#[derive(Default)]
+pub struct Links {
+    pub broker: OnceLock<Broker>,
+    pub warn: OnceLock<Warn>,
+}
 
 /// The tools that `build.rs` found in the Cargo manifest.
 fn found() -> Vec<Bundled> {
@@ -25,30 +33,29 @@ pub fn extensions() -> Vec<Arc<dyn Provider>> {
 }
 
 /// The bundled providers, ready to run, and then `own`, each of which takes the place of any that has its id.
-pub fn with(own: Vec<Arc<dyn Provider>>) -> Vec<Arc<dyn Provider>> {
+pub fn with(own: Vec<Arc<dyn Provider>>, links: &Arc<Links>) -> Vec<Arc<dyn Provider>> {
     let taken: Vec<_> = own.iter().map(|provider| provider.manifest().id).collect();
-    let report = |line: &str| output::note(format_args!("noodle: {line}"));
+    let report =
+        |links: Arc<Links>| move |line: &str| links.warn.get().into_iter().for_each(|warn| warn(line));
     let found = found().into_iter().map(|bundled| match bundled {
         Bundled::BuiltIn(provider) => provider,
-        Bundled::Extension(provider) => Arc::new(Extension::new(provider, Relaunch::new(), report)),
+        Bundled::Extension(provider) => {
+            Arc::new(Extension::new(provider, Relaunch::new(), report(links.clone())))
+        }
     });
     found.filter(|provider| taken.is_empty() || !taken.contains(&provider.manifest().id)).chain(own).collect()
 }
 
 /// [`with`], and those that are made from the store.
-pub fn providers(
-    store: &Store,
-    broker: &Arc<OnceLock<Broker>>,
-    own: Vec<Arc<dyn Provider>>,
-) -> Vec<Arc<dyn Provider>> {
-    let joint = Arc::new(Joint { store: store.clone(), broker: broker.clone() });
+pub fn providers(store: &Store, links: &Arc<Links>, own: Vec<Arc<dyn Provider>>) -> Vec<Arc<dyn Provider>> {
+    let joint = Arc::new(Joint { store: store.clone(), links: links.clone() });
     let joined: [Arc<dyn Provider>; 2] = [Arc::new(Conversations(joint.clone())), Arc::new(Approvals(joint))];
-    with(joined.into_iter().chain(own).collect())
+    with(joined.into_iter().chain(own).collect(), links)
 }
 
 struct Joint {
     store: Store,
-    broker: Arc<OnceLock<Broker>>,
+    links: Arc<Links>,
 }
 
 #[noodle::async_trait]
@@ -94,7 +101,7 @@ impl Desk for Joint {
             ApprovalStatus::Rejected => Collected::Rejected(held.note),
             ApprovalStatus::Used => Collected::Used,
             ApprovalStatus::Approved => {
-                let broker = self.broker.get().ok_or_else(|| Error::new("No broker is running."))?;
+                let broker = self.links.broker.get().ok_or_else(|| Error::new("No broker is running."))?;
                 // Before the approval is spent, so that a server which is slow to start does not waste it.
                 broker.host().prepare(bot, Some(&held.tool)).await;
                 if !approvals.claim(id, bot).await? {
@@ -136,7 +143,7 @@ mod tests {
     #[test]
     fn the_providers_of_the_store_are_pinned() {
         let store = Store::new(&noodle_host::Layout::in_project("unused".as_ref()));
-        let joint = Arc::new(Joint { store, broker: Arc::default() });
+        let joint = Arc::new(Joint { store, links: Arc::default() });
         noodle_broker::assert_pinned!(Conversations(joint.clone()));
         noodle_broker::assert_pinned!(Approvals(joint));
     }

@@ -15,7 +15,7 @@ fn messenger_and_noodle_tool_give_the_same_answers() {
     let project = Project::new();
     project.write("a", "one\ntwo\n").write(".env", "secret");
     for (words, status, expected) in [
-        ("", 0, "files  Read, search"),
+        ("", 0, "  Read, search"),
         ("files", 0, "move     Move or rename"),
         ("files grep --help", 0, "--ignore-case"),
         ("files read --path a --start-line 2", 0, "two\n"),

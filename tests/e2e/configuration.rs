@@ -128,7 +128,8 @@ fn without_and_read_only_take_tools_away() {
         ["read", "list"]
     );
     project.run("tool --bot coder files write --path a --content a").expect(1, &["no tool"]);
-    project.run("tool --bot homeless").expect(0, &["no tools"]);
+    assert!(!project.run("tool --bot homeless").ok().lines().any(|line| line.starts_with("files")));
+    project.configure("without = ['*']").run("tool --bot homeless").expect(0, &["no tools"]);
     project.run("tool").expect(2, &["several bots"]);
 }
 

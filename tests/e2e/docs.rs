@@ -5,7 +5,10 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use noodle::Provider;
+use noodle_broker::testing::TestBroker;
+use noodle_examples::Greeter;
+use serde_json::{Value, json};
 
 use crate::harness::{Project, Ran, blocks, installed, repository};
 
@@ -81,6 +84,49 @@ fn readme(block: usize, claude: &str) -> (Project, Ran) {
         .write(".env", "s3cret")
         .shell(&format!("PATH=$(realpath ../bin):$PATH\n{}", blocks("README.md", "sh")[block]));
     (project, ran)
+}
+
+#[test]
+fn the_readme_shows_a_real_struct_schema_check_and_refusal() {
+    let shown = |language| blocks("README.md", language).remove(0);
+    assert!(std::fs::read_to_string(repository("examples/src/greeter.rs")).unwrap().contains(&shown("rust")));
+    let schema: Value = serde_json::from_str(&format!("{{{}}}", shown("json"))).unwrap();
+    assert_eq!(schema["room"], Greeter.tools()[0].input_schema["properties"]["room"]);
+    let refusal = TestBroker::new(Greeter).refused("greet", json!({"room": "vault", "name": "Ada"}));
+    assert_eq!(refusal.check.unwrap(), shown("cel").trim());
+    assert_eq!(refusal.message, shown("refusal").trim().replace('\n', " "));
+}
+
+#[test]
+fn every_link_in_the_manual_leads_somewhere() {
+    let pages = std::fs::read_dir(repository("docs")).unwrap().map(|page| page.unwrap().path());
+    let mut broken = Vec::new();
+    for page in pages.chain([repository("README.md")]).filter(|page| page.extension().unwrap() == "md") {
+        let text = std::fs::read_to_string(&page).unwrap();
+        for link in text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next())
+            .filter(|link| !link.contains("://"))
+        {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let slug = |line: &str| {
+                line.to_lowercase()
+                    .replace(|c: char| !c.is_alphanumeric() && !" -".contains(c), "")
+                    .trim()
+                    .replace(' ', "-")
+            };
+            let has_anchor = |text: String| {
+                anchor.is_empty() || text.lines().any(|line| line.starts_with('#') && slug(line) == anchor)
+            };
+            broken.extend(
+                (!target.is_dir() && !std::fs::read_to_string(target).is_ok_and(has_anchor))
+                    .then(|| format!("{}: {link}", page.display())),
+            );
+        }
+    }
+    assert_eq!(broken, Vec::<String>::new());
 }
 
 #[test]

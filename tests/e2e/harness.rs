@@ -52,7 +52,14 @@ impl Project {
 
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> &Self {
         std::fs::create_dir_all(self.path(path).parent().unwrap()).unwrap();
-        std::fs::write(self.path(path), content).unwrap();
+        // A new file appears whole, since a process may be waiting for it.
+        let is_new = self.path(path).symlink_metadata().is_err();
+        let draft = if is_new {
+            self.path(&format!("../{:?}", std::thread::current().id()))
+        } else {
+            self.path(path)
+        };
+        std::fs::write(&draft, content).and_then(|()| std::fs::rename(&draft, self.path(path))).unwrap();
         self
     }
 

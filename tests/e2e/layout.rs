@@ -1,6 +1,6 @@
 //! The workspace itself: which crate may use which, and that each dependency is used.
 
-use std::process::Command;
+use std::{path::Path, process::Command};
 
 use serde_json::Value;
 
@@ -53,4 +53,35 @@ fn the_broker_brings_no_server_or_database_and_the_engine_no_runtime() {
         let used = Vec::from_iter(tree.ok().lines().filter_map(|line| line.split(' ').next()));
         assert!(used.contains(&"serde") && !unwanted.iter().any(|name| used.contains(name)), "{used:?}");
     }
+}
+
+/// The Rust in the folders of a package's targets, and in the files that those take in by `#[path]`.
+fn source(package: &Value) -> String {
+    let roots = package["targets"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|target| Path::new(target["src_path"].as_str().unwrap()));
+    let script = r#"grep -rh --include='*.rs' '' "$@"
+        grep -r --include='*.rs' '^#\[path = ' "$@" | sed 's|[^/]*:#\[path = "\(.*\)"]|\1|' | xargs -r cat"#;
+    Ran::of(Command::new("sh").args(["-c", script, "sh"]).args(roots.filter_map(Path::parent))).stdout
+}
+
+#[test]
+fn every_dependency_is_used() {
+    let resolved = cargo("metadata --format-version 1 --filter-platform host-tuple").json();
+    let mut unused = Vec::new();
+    for package in packages() {
+        let node =
+            resolved["resolve"]["nodes"].as_array().unwrap().iter().find(|node| node["id"] == package["id"]);
+        let libraries =
+            node.unwrap()["deps"].as_array().unwrap().iter().map(|own| own["name"].as_str().unwrap());
+        let source = source(&package);
+        // The build script names the bundled tools.
+        let is_used = |name: &str| source.contains(&format!("{name}::")) || name.starts_with("noodle_tool_");
+        unused.extend(
+            libraries.filter(|name| !is_used(name)).map(|name| format!("{name} of {}", package["name"])),
+        );
+    }
+    assert_eq!(unused, Vec::<String>::new());
 }

@@ -19,9 +19,11 @@ fn tools_are_listed_in_the_portable_view() {
         let project = Project::new();
         let list = RawClient::speaking(&project, revision, json!({})).request("tools/list", json!({}));
         let tools = list["result"]["tools"].as_array().unwrap();
-        assert_eq!(tools.len(), 9);
+        assert_eq!(
+            tools.iter().filter(|tool| tool["name"].as_str().unwrap().starts_with("files__")).count(),
+            9
+        );
         for tool in tools {
-            assert!(tool["name"].as_str().unwrap().starts_with("files__"));
             assert_eq!(noodle_schemas::view::violations(&tool["inputSchema"]), [""; 0]);
         }
     }

@@ -28,12 +28,13 @@ fn skills_follow_what_is_active_while_an_agent_runs() {
     let mut agent =
         Background(project.command(NOODLE).args(["run", "--", "bash", "-c", script]).spawn().unwrap());
     wait_for("the agent", || project.read("ready"));
-    assert_eq!(generated(&project), "files\nfiles\n");
+    let at_first = generated(&project);
+    assert!(at_first.matches("files").count() == 2 && !at_first.contains("conversations"), "{at_first}");
     project.run("conversation create team --member coder").ok();
     wait_for("the new skill", || project.read("seen"));
     project.run("conversation remove team coder").ok();
     assert_eq!(agent.status(), Some(0));
-    wait_for("the link to go", || (generated(&project) == "files\nfiles\n").then_some(()));
+    wait_for("the link to go", || (generated(&project) == at_first).then_some(()));
 }
 
 #[test]
@@ -97,7 +98,8 @@ fn a_server_that_is_down_keeps_its_last_good_skill_until_it_is_revoked() {
     project.run("skills").expect(0, &["mail is down"]);
     assert_eq!(project.read(".claude/skills/mail/SKILL.md").unwrap(), "good");
     project.shell("noodle revoke coder mail && noodle skills").ok();
-    assert_eq!(generated(&project), "files\nfiles\n");
+    let left = generated(&project);
+    assert!(left.matches("files").count() == 2 && !left.contains("mail"), "{left}");
 }
 
 #[test]

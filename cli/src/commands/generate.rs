@@ -43,7 +43,9 @@ impl Generate {
                 write().map_err(|error| Problem::io(&folder, &error))?;
             }
             Self::Schema => {
-                let manifests = Vec::from_iter(bundled::with(own).iter().map(|provider| provider.manifest()));
+                let manifests = Vec::from_iter(
+                    bundled::with(own, &Arc::default()).iter().map(|provider| provider.manifest()),
+                );
                 line(format_args!("{:#}", noodle_host::config::json_schema(&manifests)));
             }
         }
