@@ -5,6 +5,7 @@ mod functions;
 mod lend;
 mod lookup;
 mod lower;
+mod pattern;
 mod program;
 mod scalar;
 mod signature;

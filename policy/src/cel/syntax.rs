@@ -168,9 +168,15 @@ impl Syntax {
     }
 
     fn parse_within(text: &str, max_depth: usize, max_operators: usize) -> Result<Self, Fault> {
-        use TokenKind::{TokComma, TokFloat, TokIdent, TokInt, TokString, TokUint};
-        let is_operator =
-            |kind| !matches!(kind, TokComma | TokFloat | TokIdent | TokInt | TokString | TokUint);
+        use TokenKind::{
+            TokComma, TokFalse, TokFloat, TokIdent, TokInt, TokNull, TokString, TokTrue, TokUint,
+        };
+        let is_operator = |kind| {
+            !matches!(
+                kind,
+                TokComma | TokFalse | TokFloat | TokIdent | TokInt | TokNull | TokString | TokTrue | TokUint
+            )
+        };
         let operators = text::tokens(text).filter(|(kind, _)| is_operator(*kind)).count();
         if operators > max_operators {
             return Err(Fault::new(format!(

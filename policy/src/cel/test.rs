@@ -4,18 +4,14 @@ use std::{borrow::Cow, cmp::Ordering};
 
 use cel_interpreter::ExecutionError;
 use foldhash::HashSet;
-use globset::GlobBuilder;
-use regex::bytes::{Regex, RegexBuilder};
 
 use super::{
     Literal, Op,
     budget::{self, BYTES_PER_STEP},
+    pattern::Pattern,
     scalar::Scalar,
 };
 use crate::{Facts, IdSet, address, ids::Spelling, kinds::Kinds, number::Number};
-
-const MAX_PATTERN_BYTES: usize = 4 << 10;
-const MAX_COMPILED_PATTERN_BYTES: usize = 1 << 20;
 
 #[derive(Debug)]
 pub(super) enum Test {
@@ -37,7 +33,7 @@ pub(super) enum Test {
     StartsWith(String),
     EndsWith(String),
     Contains(String),
-    Matches(Regex),
+    Matches(Pattern),
     /// Gives back whether a loop goes on, having paid for its next item if it does.
     Tick {
         level: usize,
@@ -66,24 +62,7 @@ impl Test {
 
     /// The test for `matches` or `glob`, or what is wrong with the pattern.
     pub fn pattern(function: &str, pattern: &str) -> Result<Self, String> {
-        if pattern.len() > MAX_PATTERN_BYTES {
-            return Err(format!("it is longer than {} KiB", MAX_PATTERN_BYTES >> 10));
-        }
-        let regex = if function == "glob" {
-            if pattern.matches('{').count() > 64 {
-                return Err("it has more than 64 groups".to_owned());
-            }
-            let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
-            Cow::Owned(format!("(?s){}", glob.map_err(|error| error.kind().to_string())?.regex()))
-        } else {
-            Cow::Borrowed(pattern)
-        };
-        let compiled = RegexBuilder::new(&regex).size_limit(MAX_COMPILED_PATTERN_BYTES).build();
-        // The last line is the reason; those before it repeat the pattern.
-        let reason = |error: regex::Error| {
-            error.to_string().lines().last().unwrap_or_default().replacen("error: ", "", 1)
-        };
-        compiled.map(Self::Matches).map_err(reason)
+        Pattern::new(function, pattern).map(Self::Matches)
     }
 
     pub fn bind<'a>(&'a self, facts: &'a dyn Facts) -> Bound<'a> {
@@ -155,7 +134,7 @@ impl Bound<'_> {
             Test::StartsWith(start) => Ok(unread(first)?.starts_with(start)),
             Test::EndsWith(end) => Ok(unread(first)?.ends_with(end)),
             Test::Contains(part) => Ok(text(first)?.contains(part)),
-            Test::Matches(regex) => Ok(regex.is_match(read(first, BYTES_PER_STEP / 2)?.as_bytes())),
+            Test::Matches(pattern) => pattern.is_in(read(first, BYTES_PER_STEP / 2)?),
         }
     }
 }

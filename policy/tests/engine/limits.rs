@@ -107,6 +107,36 @@ fn work_that_grows_faster_than_the_arguments_runs_out_of_budget() {
 }
 
 #[test]
+fn a_long_repetition_is_paid_for_only_on_a_text_that_makes_it_slow() {
+    let policy = |pattern| {
+        let condition = format!("args.text.matches(r'{pattern}')");
+        load_with(&object(json!({"text": {"type": "string"}})), &[], deny(&condition)).unwrap()
+    };
+    let prose = "Some prose, é, with a secret now and then. ".repeat(50_000);
+    // Every stretch of it is new, so no automaton can remember its way.
+    let restless: String = (0..100_000).map(|number| format!("{number:b}")).collect();
+    let cases = [
+        ("secret.{0,200}key", prose.clone(), "allow"),
+        ("secret.{0,200}key", prose + "A key.", "Denied"),
+        ("secret.{0,200}key", "secret key".to_owned(), "Denied"),
+        (r"\b[a-z]{40}\b", format!("{} {}", "é ".repeat(5000), "a".repeat(40)), "Denied"),
+        ("^.{0,500}$", restless.clone(), "allow"),
+    ];
+    for (pattern, text, expected) in cases {
+        assert_eq!(verdict(&call(&policy(pattern), json!({ "text": text }))), expected, "{pattern}");
+    }
+    let refused = refusal(&policy("1[01]{300}[^01]"), json!({ "text": restless }));
+    assert!(refused.message.contains("takes more than"), "{refused}");
+}
+
+#[test]
+fn a_literal_is_no_operator() {
+    let load = |count| load_with(&object(json!({})), &[], deny(&format!("true{}", "&&true".repeat(count))));
+    assert!(load(2048).is_ok());
+    assert!(load(2049).unwrap_err()[0].to_string().contains("2048 operators"));
+}
+
+#[test]
 fn schemas_are_bounded_in_size_depth_and_expansion() {
     let cases = [
         (json!({"description": "x".repeat(MAX_SCHEMA_BYTES)}), "larger than"),
