@@ -27,7 +27,6 @@ mod extensions;
 mod harness;
 mod http;
 mod layout;
-mod limits;
 mod live_changes;
 mod official_clients;
 mod raw_client;

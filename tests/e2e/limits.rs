@@ -1,1 +1,0 @@
-//! Each stated limit, just below and just above.
