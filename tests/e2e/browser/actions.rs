@@ -13,6 +13,7 @@ fn actions_wait_for_their_element_and_for_the_page_in_any_frame() {
         r#"e3 link "form" /next"#,
         r#"e8 textbox "Name" value="old""#,
         r#"button "Late" disabled"#,
+        r#""let x;\n  y""#,
         "half \u{fffd}",
     ] {
         assert!(first.contains(line), "{line} in {first}");

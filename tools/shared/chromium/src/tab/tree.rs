@@ -23,7 +23,8 @@ const MAX_DEPTH: usize = 200;
 const FRAME_PATIENCE: Duration = Duration::from_secs(5);
 
 /// Roles that say nothing of their own, unless they have a name or take the focus.
-const WRAPPERS: [&str; 14] = [
+const WRAPPERS: [&str; 15] = [
+    "code",
     "generic",
     "none",
     "RootWebArea",
@@ -146,6 +147,13 @@ impl Builder {
         if depth > MAX_DEPTH {
             return into.push(Item::note("nested too deeply"));
         }
+        // Highlighted code would take a line for each word.
+        if node.role() == "code"
+            && let Some(name) = self.plain_text(&node, depth).filter(|text| !text.trim().is_empty())
+        {
+            let element = node.node.map(|node| Element { frame: self.frame.clone(), node });
+            return into.push(Item { element, name, role: String::new(), ..Item::note("") });
+        }
         let mut children = node.node.and_then(|holder| self.inner.remove(&holder)).unwrap_or_default();
         let is_whole = WHOLES.contains(&node.role()) || node.property("editable") == "plaintext";
         for child in node.child_ids.iter().filter(|_| node.ignored || !is_whole) {
@@ -155,7 +163,9 @@ impl Builder {
         let is_control = node.property("focusable") == true;
         let is_wrapper = WRAPPERS.contains(&node.role())
             && (depth == 0 || node.role().starts_with("Layout") || (name.is_empty() && !is_control));
-        if node.ignored || is_wrapper {
+        let is_plain_item =
+            node.role() == "listitem" && children.len() == 1 && name.is_empty() && !is_control;
+        if node.ignored || is_wrapper || is_plain_item {
             return into.append(&mut children);
         }
         // Say the text once: as the name if text is all that there is, and otherwise where it stands.
@@ -181,6 +191,18 @@ impl Builder {
         }
         let element = node.node.map(|node| Element { frame: self.frame.clone(), node });
         into.push(Item { element, role, name, details: self.details(&node), children });
+    }
+
+    /// What is below a node, if that is only text.
+    fn plain_text(&self, node: &Node, depth: usize) -> Option<String> {
+        let text = |child: &Node| match child.role() {
+            "StaticText" | "LineBreak" => Some(child.name.text()),
+            role if WRAPPERS.contains(&role) && child.property("focusable") != true && depth < MAX_DEPTH => {
+                self.plain_text(child, depth + 1)
+            }
+            _ => None,
+        };
+        node.child_ids.iter().filter_map(|id| self.nodes.get(id)).map(text).collect()
     }
 
     fn details(&self, node: &Node) -> Vec<String> {
