@@ -104,7 +104,7 @@ def occurrences(texts: list[str], start: str, end: str, zone: str) -> list[list[
     return rows([event for query in queries for event in query.between(*span)], ZoneInfo(zone))
 
 
-def client(url: str) -> DAVClient:
+def client(url: str) -> Any:  # noqa: ANN401 (its methods have no types)
     return DAVClient(url.rsplit("/", 3)[0], username="ada", password="s3cret")
 
 

@@ -5,7 +5,7 @@ mod events;
 mod free;
 
 use noodle::{Context, Result};
-use noodle_shared_agenda::{Agenda, Kind, Listed, Settings, Source};
+use noodle_shared_agenda::{Agenda, Kind, Listed, Present, Settings, Source};
 
 const EVENT: Kind = Kind { component: "VEVENT", end: "DTEND", may_lack_start: false, noun: "event" };
 
@@ -26,10 +26,8 @@ impl Default for Calendar {
 #[derive(noodle::Output, serde::Serialize)]
 struct Calendars {
     calendars: Vec<Listed>,
-    /// The zone in which times are read and shown unless you name another.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    timezone: Option<String>,
-    now: String,
+    #[serde(flatten)]
+    present: Present,
 }
 
 /// Read and change the events in your calendars, and find free time.
@@ -42,8 +40,7 @@ impl Calendar {
     /// List your calendars, with the present time and the usual time zone.
     #[tool(read_only, open_world = false, resource_list = "calendar", path = "/calendars")]
     async fn list(&self, context: Context) -> Result<Calendars> {
-        let (calendars, zone) = (Agenda::list(&context).await?, Agenda::zone(&context, None).await?);
-        Ok(Calendars { calendars, timezone: zone.name().map(Into::into), now: zone.now() })
+        Agenda::list(&context).await.map(|(calendars, present)| Calendars { calendars, present })
     }
 
     /// List the events in a range of time, with each occurrence of those that repeat.

@@ -4,7 +4,7 @@ mod change;
 mod listing;
 
 use noodle::{Context, Result};
-use noodle_shared_agenda::{Agenda, Kind, Listed, Settings, Source};
+use noodle_shared_agenda::{Agenda, Kind, Listed, Present, Settings, Source};
 
 const REMINDER: Kind = Kind { component: "VTODO", end: "DUE", may_lack_start: true, noun: "reminder" };
 
@@ -25,10 +25,8 @@ impl Default for Reminders {
 #[derive(noodle::Output, serde::Serialize)]
 struct Lists {
     lists: Vec<Listed>,
-    /// The zone in which times are read and shown unless you name another.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    timezone: Option<String>,
-    now: String,
+    #[serde(flatten)]
+    present: Present,
 }
 
 /// Read and change the reminders in your to-do lists.
@@ -41,8 +39,7 @@ impl Reminders {
     /// List your lists, with the present time and the usual time zone.
     #[tool(read_only, open_world = false, resource_list = "reminder-list", path = "/lists")]
     async fn lists(&self, context: Context) -> Result<Lists> {
-        let (lists, zone) = (Agenda::list(&context).await?, Agenda::zone(&context, None).await?);
-        Ok(Lists { lists, timezone: zone.name().map(Into::into), now: zone.now() })
+        Agenda::list(&context).await.map(|(lists, present)| Lists { lists, present })
     }
 
     /// List the open reminders of a list, by when they are due and then by priority.

@@ -146,6 +146,15 @@ fn a_zone_that_a_file_defines_holds_in_any_year() {
 }
 
 #[test]
+fn a_zone_is_read_whole_or_not_at_all() {
+    let desk = Desk::new();
+    desk.write("a.ics", OUTLOOK.replace("\r\n", " \r\n"));
+    assert_eq!(desk.spring()[3..], ["03-23T14:00 03-23T15:00 Büro", "03-30T14:00s 03-30T15:00s Büro"]);
+    desk.write("a.ics", OUTLOOK.replace("TZOFFSETTO:+0200", "TZOFFSETTO:two"));
+    says(&desk.call("events", json!({"from": "2027-03-01", "to": "2027-03-31"})), "no sound definition");
+}
+
+#[test]
 fn floating_times_and_dates_are_the_readers() {
     let desk = Desk::with(
         "DTSTART:20270302T090000 SUMMARY:Run|DTSTART;VALUE=DATE:20270302|DTSTART:20270302T200000Z",
@@ -180,6 +189,7 @@ fn what_is_damaged_is_named_and_hides_nothing_else() {
     for (content, seen, words) in [
         (b"<html>".to_vec(), 1, "no BEGIN:VCALENDAR"),
         (Vec::new(), 1, "no BEGIN:VCALENDAR"),
+        (calendar(good).replace('\n', "").into(), 1, "CR alone"),
         (
             calendar(&format!("{good}|{good} UID:b"))
                 .replace("UID:b\r\nEND:VEVENT\r\nEND:VCALENDAR", "UI")

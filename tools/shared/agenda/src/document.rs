@@ -140,6 +140,8 @@ fn parse(text: &[u8]) -> (Vec<Part<'_>>, Option<String>) {
             .first()
             .map(|problem| problem.to_string().chars().take(120).collect())
             .or_else(|| stray().then(|| "something is outside BEGIN:VCALENDAR".into()))
+    } else if text.contains(&b'\r') && !text.contains(&b'\n') {
+        Some("its lines end in CR alone, and need CR LF".into())
     } else {
         Some("it has no BEGIN:VCALENDAR".into())
     };

@@ -63,18 +63,30 @@ pub struct Listed {
     id: String,
 }
 
+/// What a bot needs to say "tomorrow at nine".
+#[derive(noodle::Output, serde::Serialize)]
+pub struct Present {
+    /// The zone in which times are read and shown unless you name another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timezone: Option<String>,
+    now: String,
+}
+
 impl Agenda {
     /// One that has loaded nothing yet.
     pub fn new(kind: Kind) -> Self {
         Self { kind, loaded: Mutex::default() }
     }
 
-    /// The bot's resources.
+    /// The bot's resources, and the time in the operator's zone.
     ///
     /// # Errors
     /// When the host cannot say.
-    pub async fn list(context: &Context) -> Result<Vec<Listed>> {
-        Ok(context.resources().await?.into_iter().map(|id| Listed { id }).collect())
+    pub async fn list(context: &Context) -> Result<(Vec<Listed>, Present)> {
+        let zone = Self::zone(context, None).await?;
+        let present =
+            Present { timezone: zone.name().map(Into::into), now: zone.show(time::Time::now().wall) };
+        Ok((context.resources().await?.into_iter().map(|id| Listed { id }).collect(), present))
     }
 
     /// The zone that the call asks for, or else the operator's.

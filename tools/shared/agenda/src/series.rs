@@ -178,10 +178,11 @@ impl Entry {
         let status = part.text("STATUS").map(|status| status.to_ascii_lowercase());
         let attendees = part.all("ATTENDEE").map(|line| {
             let address = line.raw_value_str();
+            let address = address.trim();
             let address = address
                 .split_at_checked(7)
                 .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("mailto:"))
-                .map_or(&*address, |(_, address)| address);
+                .map_or(address, |(_, address)| address);
             parameter(line, "CN").map_or(address.to_owned(), |name| format!("{name} <{address}>"))
         });
         Ok(Self {

@@ -246,11 +246,6 @@ impl Zone {
             "{year:04}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}{sign}{hours:02}:{minutes:02}"
         )
     }
-
-    /// The present instant, in RFC 3339.
-    pub fn now(&self) -> String {
-        self.show(Time::now().wall)
-    }
 }
 
 pub(crate) fn show_date(wall: i64) -> String {

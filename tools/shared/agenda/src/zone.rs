@@ -54,10 +54,17 @@ impl Zone {
     }
 
     fn defined(definition: &Part) -> Option<Self> {
-        let mut calendar = Part::v2();
-        calendar.push_component(definition.clone());
-        let transitions =
-            IcalTz::of_components(&calendar.decode().components).first()?.transitions(LAST_YEAR);
+        // The library passes over what it cannot read, even for a trailing space, and half a zone gives wrong times.
+        let lines: String =
+            definition.to_string().lines().flat_map(|line| [line.trim_end(), "\r\n"]).collect();
+        let text = format!("BEGIN:VCALENDAR\r\n{lines}END:VCALENDAR\r\n");
+        let zone = IcalTz::of_components(&Part::parse(&text).ok()?.decode().components).pop()?;
+        let read = zone.observances.iter().map(|own| (own.onsets.start.is_some(), own.onsets.rules.len()));
+        let written = definition.parts().filter(|part| part.is("STANDARD") || part.is("DAYLIGHT"));
+        if !read.eq(written.map(|part| (true, part.all("RRULE").count()))) {
+            return None;
+        }
+        let transitions = zone.transitions(LAST_YEAR);
         let changes = transitions.iter().map(|at| (at.local.seconds() - i64::from(at.from), at.to));
         Some(Self(Rules::Own([(i64::MIN, transitions.first()?.from)].into_iter().chain(changes).collect())))
     }
@@ -115,7 +122,9 @@ impl Zones {
             || name.match_indices('/').take(8).find_map(|(at, _)| Zone::iana(name.get(at + 1..)?));
         match self.defined.get(name).cloned().or_else(|| Zone::named(name)).or_else(by_ending) {
             Some(zone) => Ok(zone),
-            None => fail(format!("its time zone {name:?} is unknown, and the file does not define it")),
+            None => {
+                fail(format!("its time zone {name:?} is unknown, and the file has no sound definition of it"))
+            }
         }
     }
 }
