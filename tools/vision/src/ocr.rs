@@ -118,8 +118,7 @@ impl Word {
 
 impl Piece {
     fn extend(&mut self, word: &Self) {
-        let corners = |[left, top, width, height]: Bounds| [[left, top], [left + width, top + height]];
-        self.bounds = picture::around([self.bounds, word.bounds].into_iter().flat_map(corners));
+        self.bounds = picture::union(self.bounds, word.bounds);
         self.confidence = self.confidence.min(word.confidence);
         self.text.extend([" ", &word.text]);
     }

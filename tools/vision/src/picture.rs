@@ -64,3 +64,8 @@ pub fn around(points: impl Iterator<Item = [u32; 2]>) -> Bounds {
         .unwrap_or_default();
     [left, top, right - left, bottom - top]
 }
+
+pub fn union(one: Bounds, other: Bounds) -> Bounds {
+    let corners = |[left, top, width, height]: Bounds| [[left, top], [left + width, top + height]];
+    around([one, other].into_iter().flat_map(corners))
+}

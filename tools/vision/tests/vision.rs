@@ -118,6 +118,30 @@ fn every_code_on_a_sheet_is_found_and_none_is_no_error() {
 }
 
 #[test]
+fn a_sheet_of_labels_is_read_in_full() {
+    let places = || (0..15).map(|number| (number, 15 + number % 5 * 125, 15 + number / 5 * 125));
+    let sheet =
+        places().fold(Sheet::new(), |sheet, (number, left, top)| sheet.qr(left, top, &number.to_string()));
+    assert_eq!(
+        codes(&png(pixels(sheet))),
+        places().map(|(number, ..)| format!("qrcode {number}")).collect::<Vec<_>>()
+    );
+
+    let bars = Code128::new("ƁSame").unwrap().encode();
+    let label =
+        |sheet: Sheet, (left, top)| sheet.draw([left, top, bars.len() * 2, 40], |x, _| bars[x / 2] * 255);
+    let sheet = [(40, 40), (340, 40), (40, 200), (340, 200)].into_iter().fold(Sheet::new(), label);
+    assert_eq!(codes(&png(pixels(sheet).rotate180())), ["code 128 Same"; 4]);
+}
+
+#[test]
+fn grain_is_no_barcode() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let grain = GrayImage::from_fn(1200, 300, |_, _| [random.u8(..)].into());
+    assert_eq!(codes(&png(grain)), [""; 0]);
+}
+
+#[test]
 fn dark_or_light_ink_shows_on_a_transparent_background() {
     let sheet = pixels(Sheet::new().qr(50, 50, "clear")).into_luma8();
     for ink in [0, 255] {
