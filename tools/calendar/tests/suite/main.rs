@@ -3,6 +3,7 @@
 
 mod changing;
 mod model;
+mod races;
 mod reading;
 
 use std::path::PathBuf;

@@ -191,3 +191,24 @@ fn failure(error: reqwest::Error) -> Error {
     let cause = std::iter::successors(error.source(), |cause| (*cause).source()).last().unwrap_or(&error);
     Error::new(format!("The CalDAV server could not be reached: {cause}."))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::Deserialize;
+
+    use super::*;
+
+    #[test]
+    fn a_password_goes_in_the_clear_only_to_this_machine() {
+        let secret = Secret::deserialize(noodle::json!("s3cret")).unwrap();
+        for (url, expected) in [
+            ("http://localhost:1/a", true),
+            ("http://[::1]/a", true),
+            ("https://dav.test/a", true),
+            ("http://dav.test/a", false),
+            ("http://localhost.dav.test/a", false),
+        ] {
+            assert_eq!(CalDav::new(url, Some((secret.clone(), secret.clone()))).is_ok(), expected, "{url}");
+        }
+    }
+}
