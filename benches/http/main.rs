@@ -59,10 +59,12 @@ fn main() {
             ratio >= 10.0,
         ));
     }
+    let anonymous = |index: usize| format!("{:.1} MiB", [&own, &peer][index].mebibytes("RssAnon:"));
     let mut memory = |when: &str| {
-        let [own, peer] = [&own, &peer].map(Process::peak_mebibytes);
+        let [own, peer] = [&own, &peer].map(|process| process.mebibytes("VmHWM:"));
         let what = format!("peak resident memory after {when}");
         row(&what, [String::new(), format!("{own:.1} MiB"), format!("{peer:.1} MiB")]);
+        row("of what is resident now, not mapped from files", [String::new(), anonymous(0), anonymous(1)]);
         targets.push((
             format!("HTTP: {what}, beside FastMCP"),
             format!("1/{:.1}", peer / own),
@@ -178,9 +180,9 @@ fn program(name: &str) -> PathBuf {
 }
 
 impl Process {
-    fn peak_mebibytes(&self) -> f64 {
+    fn mebibytes(&self, key: &str) -> f64 {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.0.id())).unwrap();
-        let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+        let line = status.lines().find_map(|line| line.strip_prefix(key)).unwrap();
         line.trim().trim_end_matches(" kB").parse::<f64>().unwrap() / 1024.0
     }
 }

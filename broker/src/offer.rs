@@ -3,6 +3,7 @@
 //! None passes unless the host's [`Terms`] name it. Like a call, a read is decided before it and again at its result,
 //! and is recorded.
 
+mod errand;
 mod listings;
 mod terms;
 
@@ -11,22 +12,18 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use errand::Errand;
 use futures_util::{
     StreamExt,
     stream::{BoxStream, unfold},
 };
-use noodle::{
-    Progress,
-    hosting::{Lend, Supervisor},
-};
-use noodle_schemas::{BotId, Object, Refusal, RefusalCode};
+use noodle::hosting::Supervisor;
+use noodle_schemas::{BotId, Object, Refusal};
 use serde_json::{Value, json};
 pub use terms::{Kind, PromptTerms, Terms, UriPattern};
-use tokio_util::sync::CancellationToken;
 
 use crate::{
     Broker, Caller, Profile, Upstream,
-    call::cannot_elicit,
     record::{Entry, Outcome, Verdict},
 };
 
@@ -250,67 +247,6 @@ impl Offer {
     async fn in_time<T>(&self, work: impl Future<Output = Result<T, OfferError>>) -> Result<T, OfferError> {
         let late = |_| OfferError::Failed(format!("The {} server did not answer in time.", self.name));
         tokio::time::timeout(self.terms.timeout, work).await.map_err(late)?
-    }
-}
-
-/// A request while its server has it. The server may put questions to the caller.
-struct Errand {
-    broker: Broker,
-    bot: BotId,
-    server: String,
-    wanted: Option<Wanted>,
-    caller: Option<Arc<dyn Caller>>,
-    ended: CancellationToken,
-}
-
-impl Errand {
-    fn new(
-        broker: &Broker,
-        bot: &BotId,
-        offer: &Offer,
-        wanted: Option<Wanted>,
-        caller: Option<Arc<dyn Caller>>,
-    ) -> Arc<Self> {
-        let (broker, bot, server) = (broker.clone(), bot.clone(), offer.name.clone());
-        Arc::new(Self { broker, bot, server, wanted, caller, ended: CancellationToken::new() })
-    }
-
-    async fn send(self: &Arc<Self>, offer: &Offer, method: &str, params: Value) -> Result<Value, OfferError> {
-        let (_over, context) =
-            (self.ended.drop_guard_ref(), noodle::hosting::context(self.clone(), "/".into()));
-        offer.in_time(offer.upstream.request(method, params, context)).await
-    }
-}
-
-impl Lend for Errand {}
-
-#[async_trait::async_trait]
-impl Supervisor for Errand {
-    fn bot(&self) -> &BotId {
-        &self.bot
-    }
-
-    async fn authorize(&self) -> Result<(), Refusal> {
-        let Some(wanted) = &self.wanted else { return Ok(()) };
-        let allowed = self.broker.allowed(&self.bot, wanted).await.unwrap_or_default();
-        let is_allowed = allowed.iter().any(|allowed| allowed.offer.name == self.server);
-        is_allowed
-            .then_some(())
-            .ok_or_else(|| Refusal::new(RefusalCode::Withheld, "You lost permission for this."))
-    }
-
-    fn progress(&self, _: Progress) {}
-
-    async fn elicit(&self, request: Value) -> noodle::Result<Value> {
-        let caller = self.caller.as_ref().filter(|caller| caller.can_elicit()).ok_or_else(cannot_elicit)?;
-        self.authorize().await?;
-        let answer = caller.elicit(request).await?;
-        self.authorize().await?;
-        Ok(answer)
-    }
-
-    fn cancellation(&self) -> &CancellationToken {
-        &self.ended
     }
 }
 

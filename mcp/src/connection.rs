@@ -157,7 +157,8 @@ impl Connection {
             return Ok(session);
         }
         let checked_against = self.tool(tool);
-        let session = self.session().await.ok_or_else(|| {
+        // Boxed, or each call would have room for a whole handshake.
+        let session = Box::pin(self.session()).await.ok_or_else(|| {
             ToolResult::error(format!(
                 "The {} server does not start, so the call was not made. Tell the operator.",
                 self.name

@@ -1,6 +1,6 @@
 """An MCP server behind OAuth, with its authorization server, on loopback. It prints its port.
 
-It holds a client to the specification: discovery, PKCE, the resource indicator, and refresh tokens that work once.
+It holds a client to discovery, PKCE, the resource indicator, and refresh tokens that work once.
 `/control/…` lets a test read its counts, and make tokens lapse. Usage: guarded.py [QUIRK...]
 """
 
@@ -116,7 +116,11 @@ class Handler(BaseHTTPRequestHandler):
         tool = {"name": "whoami", "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
         info = {"name": "guarded", "version": "1"}
         results = {
-            "initialize": {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": info},
+            "initialize": {
+                "protocolVersion": "2025-11-25",
+                "capabilities": {"tools": {}},
+                "serverInfo": info,
+            },
             "tools/list": {"tools": [tool]},
             "tools/call": {"content": [{"type": "text", "text": self.headers["Authorization"]}]},
         }

@@ -138,7 +138,9 @@ def read(uri: str) -> list[Json]:
 
 def prompt(params: Json) -> Json:
     name, arguments = params["name"], params.get("arguments", {})
-    blocks = [IMAGE] if "image" in name else [embedded(arguments["resourceUri"])] if "embedded" in name else []
+    blocks = (
+        [IMAGE] if "image" in name else [embedded(arguments["resourceUri"])] if "embedded" in name else []
+    )
     messages = [{"role": "user", "content": block} for block in [*blocks, text(json.dumps(arguments))]]
     return ask(PROMPT_FORMS.get(name, {}), params) or {"messages": messages}
 
@@ -165,13 +167,20 @@ def answer(request: Json) -> Json | None:
             listeners.append(({"resourceSubscriptions": [params["uri"]]}, {}))
             return {}
         case "tools/list":
-            schema = {"type": "object", "properties": {"team": {"type": "string"}}, "additionalProperties": True}
+            schema = {
+                "type": "object",
+                "properties": {"team": {"type": "string"}},
+                "additionalProperties": True,
+            }
             about = {"description": "A tool.", "inputSchema": schema, "annotations": {"readOnlyHint": True}}
             return {"tools": [{"name": name, **about} for name in [*CONTENT, *FORMS]], **cache}
         case "tools/call":
             return call(params)
         case "resources/list":
-            return {"resources": [{"uri": uri, "name": uri, "description": "Text."} for uri in RESOURCES], **cache}
+            return {
+                "resources": [{"uri": uri, "name": uri, "description": "Text."} for uri in RESOURCES],
+                **cache,
+            }
         case "resources/templates/list":
             templates = ["test://template/{id}/data", "team://{team}/{page}"]
             return {"resourceTemplates": [{"uriTemplate": own, "name": own} for own in templates], **cache}
@@ -189,7 +198,12 @@ def answer(request: Json) -> Json | None:
 def handle(request: Json) -> None:
     try:
         if (result := answer(request)) is not None:
-            send({"id": request["id"], "result": {"resultType": "complete", **result} if IS_CURRENT else result})
+            send(
+                {
+                    "id": request["id"],
+                    "result": {"resultType": "complete", **result} if IS_CURRENT else result,
+                }
+            )
     except (LookupError, ValueError) as error:
         code = -32602 if isinstance(error, ValueError) else -32601
         send({"id": request["id"], "error": {"code": code, "message": str(error)}})

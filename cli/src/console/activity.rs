@@ -68,7 +68,7 @@ pub async fn list(visit: Visit, Query(search): Query<Search>) -> Result<Markup, 
                 option value="" { "All outcomes" }
                 @for (word, label) in OUTCOMES { option value=(word) selected[word == search.outcome] { (label) } }
             }
-            input name="tool" value=(search.tool) aria-label="Tool" placeholder="Tool, such as files/*";
+            input name="tool" value=(search.tool) aria-label="Tool" placeholder="Tool";
             input name="resource" value=(search.resource) aria-label="Resource" placeholder="Resource";
             button { "Filter" }
         }

@@ -31,10 +31,11 @@ fn card(visit: &Visit, held: &Approval) -> Markup {
     let Approval { id, bot, tool, arguments, workspace, rule, reason, expires, status, .. } = held;
     let is_waiting = *status == ApprovalStatus::Waiting;
     html! {
-        article id=(id) .card.held aria-labelledby={ (id) "-title" } {
+        // One that is approved elsewhere is a new card, and the old one is greyed out.
+        article id={ (id) @if !is_waiting { "-approved" } } .card.held {
             header {
                 (avatar(bot))
-                h2 id={ (id) "-title" } { (bot) span .muted { " wants to call " } code { (exact(tool)) } }
+                h2 { (bot) span .muted { " wants to call " } code { (exact(tool)) } }
                 @if is_waiting { (pill("warn", "Waiting")) } @else { (pill("good", "Approved")) }
             }
             p .reason { (exact(reason)) " " span .muted { @if rule == "default" { "Asked by default." } @else { "Rule " code { (exact(rule)) } } } }

@@ -105,7 +105,7 @@ fn assignments(config: &Config, profile: &Profile) -> Markup {
                 form .row.add method="post" {
                     input name="kind" list="kinds" required aria-label="Kind" placeholder="Kind, such as repo" autocomplete="off" autocapitalize="off";
                     datalist #kinds { @for kind in kinds { option value=(kind) {} } }
-                    input .grow name="id" required aria-label="Id" placeholder="Id, such as acme/api or acme/docs-*" autocomplete="off" autocapitalize="off";
+                    input .grow name="id" required aria-label="Id" placeholder="Id, such as acme/docs-*" autocomplete="off" autocapitalize="off";
                     button name="do" value="assign" { "Assign" }
                 }
             }

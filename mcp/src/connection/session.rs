@@ -239,9 +239,7 @@ impl Session {
                 let InputRequest::Elicitation(question) = request else {
                     return Err("it wants sampling or roots, which are not offered.".into());
                 };
-                let answer = self
-                    .inbox
-                    .ask(context, Some(&key), question.params)
+                let answer = Box::pin(self.inbox.ask(context, Some(&key), question.params))
                     .await
                     .map_err(|error| format!("it needs input. {error}"))?;
                 answers.get_or_insert_default().insert(key, answer);
@@ -255,9 +253,10 @@ impl Session {
     }
 
     pub async fn request(&self, request: ClientRequest, context: Option<&Context>) -> Result<Value, Failure> {
+        // Boxed, so that its room is given back while the answer is awaited.
+        let sent = Box::pin(self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()));
         let answer = async {
-            let handle =
-                self.peer.send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
+            let handle = sent.await?;
             let mut flight = InFlight {
                 session: self,
                 token: handle.progress_token.clone(),

@@ -78,7 +78,7 @@ impl HttpServer {
     pub async fn handle(&self, request: Request<Bytes>) -> Reply {
         let (http::request::Parts { method, headers, .. }, body) = request.into_parts();
         let reply = match method {
-            Method::POST => self.post(&headers, body).await,
+            Method::POST => self.post(headers, body).await,
             Method::GET if headers::has_sessions(&headers) => self
                 .session(&headers)
                 .map(|session| reply::stream(session.open_news(), self.shared.ended.clone())),
@@ -129,10 +129,10 @@ impl HttpServer {
         self.sessions.get(headers::session_id(headers)?).ok_or_else(gone)
     }
 
-    async fn post(&self, headers: &HeaderMap, body: Bytes) -> Result<Reply, Refused> {
+    async fn post(&self, headers: HeaderMap, body: Bytes) -> Result<Reply, Refused> {
         // A client opens its stream again by itself, so only this is a sign that anyone uses it.
         self.shared.exchanges.activity.lock().last = Some(Instant::now());
-        headers::check_json(headers)?;
+        headers::check_json(&headers)?;
         let message = match wire::parse(&body) {
             Ok(message) => message,
             Err(Some(answer)) if answer.get("id").is_some_and(|id| !id.is_null()) => {
@@ -144,10 +144,12 @@ impl HttpServer {
         drop(body);
         match message {
             JsonRpcMessage::Request(JsonRpcRequest { id, request, .. }) => {
-                let started = self.start(headers, id.clone(), request).map_err(|refused| refused.of(id))?;
+                let started = self.start(&headers, id.clone(), request).map_err(|refused| refused.of(id))?;
+                // They keep the buffer that they were read into from being used again.
+                drop(headers);
                 Ok(started.await)
             }
-            other => self.take(headers, other).await.map(|()| reply::empty(StatusCode::ACCEPTED)),
+            other => Box::pin(self.take(&headers, other)).await.map(|()| reply::empty(StatusCode::ACCEPTED)),
         }
     }
 

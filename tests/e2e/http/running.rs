@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     connections::stand_in::data,
-    harness::{Project, Ran, installed, wait_for},
+    harness::{Project, Ran, installed, repository, wait_for},
     raw_client::{CURRENT, LEGACY, text},
 };
 
@@ -136,7 +136,14 @@ fn an_idle_session_and_its_bots_server_end_but_not_during_a_call() {
 
 #[test]
 fn the_guide_does_what_it_shows() {
-    crate::docs::follow("docs/http.md");
+    // On a free port, since the reader's own Noodle may be on the usual one.
+    let free = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (text, page) = (
+        std::fs::read_to_string(repository("docs/http.md")).unwrap(),
+        tempfile::NamedTempFile::new().unwrap(),
+    );
+    std::fs::write(&page, text.replace("127.0.0.1:7410", &free.to_string())).unwrap();
+    crate::docs::follow(page.path().to_str().unwrap());
 }
 
 #[test]
