@@ -1,6 +1,7 @@
 """Installs conda-forge's Node 22 in a folder, with conda's own library. Usage: install_node.py FOLDER"""
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -12,3 +13,5 @@ async def main(folder: str) -> None:
 
 
 asyncio.run(main(sys.argv[1]))
+# rattler's threads can abort an interpreter that is shutting down.
+os._exit(0)
