@@ -199,6 +199,17 @@ impl Broker {
         if allowed.is_empty() { Err(OfferError::unknown()) } else { Ok(allowed) }
     }
 
+    fn record(&self, bot: &BotId, since: Instant, tool: String, resources: Vec<String>, outcome: Outcome) {
+        let Some(recorder) = self.host().recorder() else { return };
+        let (bot, duration, (check, code, arguments)) = (bot.clone(), since.elapsed(), Default::default());
+        let time = SystemTime::now() - duration;
+        let decision = if outcome == Outcome::Refused { Verdict::Deny } else { Verdict::Allow };
+        recorder.end(
+            None,
+            Entry { time, bot, tool, resources, decision, check, outcome, code, duration, arguments },
+        );
+    }
+
     /// The server that answered, and its result.
     async fn fetch(
         &self,
@@ -207,17 +218,10 @@ impl Broker {
         caller: Option<Arc<dyn Caller>>,
     ) -> Result<(String, Value), OfferError> {
         let method = if matches!(wanted, Wanted::Resource(_)) { "resources/read" } else { "prompts/get" };
-        let (time, since) = (SystemTime::now(), Instant::now());
-        let record = |tool: String, resources, decision, outcome| {
-            let (bot, duration, (check, code, arguments)) =
-                (bot.clone(), since.elapsed(), Default::default());
-            let entry =
-                Entry { time, bot, tool, resources, decision, check, outcome, code, duration, arguments };
-            self.host().recorder().map(|recorder| recorder.end(None, entry))
-        };
+        let since = Instant::now();
+        let record = |tool, named, outcome| self.record(bot, since, tool, named, outcome);
         let allowed = self.allowed(bot, &wanted).await;
-        let allowed = allowed
-            .inspect_err(|_| _ = record(method.into(), Vec::new(), Verdict::Deny, Outcome::Refused))?;
+        let allowed = allowed.inspect_err(|_| record(method.into(), Vec::new(), Outcome::Refused))?;
         let mut last = OfferError::unknown();
         for Allowed { offer, params, named } in allowed {
             let errand = Errand::new(self, bot, &offer, Some(wanted.clone()), caller.clone());
@@ -227,7 +231,7 @@ impl Broker {
                 (_, Ok(result)) => (Ok(result), Outcome::Ok),
                 (_, failed) => (failed, Outcome::Failed),
             };
-            record(format!("{}/{method}", offer.name), named, Verdict::Allow, outcome);
+            record(format!("{}/{method}", offer.name), named, outcome);
             match result {
                 Ok(result) => return Ok((offer.name, result)),
                 Err(error) => last = error,

@@ -1,6 +1,6 @@
 //! Lists of resources and prompts, and completions, cut down to what the bot could then ask for.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::{
     StreamExt,
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::{Errand, Listing, Offer, OfferError, text};
-use crate::{Broker, Profile};
+use crate::{Broker, Profile, record::Outcome};
 
 /// Clients give up on a list after ten seconds or more.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -23,7 +23,7 @@ impl Broker {
         self.offers(bot).await.is_ok_and(|(_, offers)| offers.iter().any(|offer| offer.has(listing)))
     }
 
-    /// The entries that the bot may see, from all of its servers. One that is down or slow is left out.
+    /// The entries that the bot may see, from all of its servers. One that is down or slow is left out, and recorded.
     ///
     /// # Errors
     /// When the host cannot say what the bot may do.
@@ -35,7 +35,14 @@ impl Broker {
                 tokio::spawn(
                     async move { tokio::time::timeout(15 * PATIENCE, upstream.offered(listing)).await },
                 );
-            async move { Some((name, tokio::time::timeout(PATIENCE, list).await.ok()?.ok()?.ok()?.ok()?)) }
+            async move {
+                let since = Instant::now();
+                let Ok(Ok(Ok(Ok(entries)))) = tokio::time::timeout(PATIENCE, list).await else {
+                    self.record(bot, since, format!("{name}/list"), Vec::new(), Outcome::Failed);
+                    return None;
+                };
+                Some((name, entries))
+            }
         };
         let lists =
             join_all(offers.into_iter().filter(|offer| offer.has(listing)).map(ask).collect::<Vec<_>>())

@@ -117,9 +117,9 @@ pub async fn act(visit: Visit, Form(action): Form<Action>) -> Result<Redirect, F
     let (app, running) = (visit.app().clone(), visit.gateway().running.clone());
     let Action::Accept { connection, digest } = action else {
         let (config, mut lists) = (running.host.config()?, tokio::task::JoinSet::new());
-        for bot in config.bots().cloned() {
-            visit.gateway().bots.wake(&bot);
-            let broker = running.broker.clone();
+        for bot in config.bots() {
+            visit.gateway().bots.wake(bot);
+            let (broker, bot) = (running.broker.clone(), bot.clone());
             lists.spawn(async move { broker.list(&bot).await });
         }
         lists.join_all().await;

@@ -95,15 +95,13 @@ pub async fn answer(
     let Metrics { registry, running, sessions, servers, waiting, .. } = &gateway.metrics;
     servers.clear();
     for (bot, load) in gateway.bots.loads() {
-        let label = ("bot", bot.to_string());
-        running.get_or_create(&[label.clone()]).set(load.running as i64);
-        sessions.get_or_create(&[label.clone()]).set(load.sessions as i64);
+        let label = || ("bot", bot.to_string());
+        running.get_or_create(&[label()]).set(load.running as i64);
+        sessions.get_or_create(&[label()]).set(load.sessions as i64);
         for server in
             gateway.running.host.servers(&bot).iter().filter(|own| own.status != noodle_broker::Status::New)
         {
-            servers
-                .get_or_create(&[label.clone(), ("server", server.name.clone())])
-                .set(server.is_up().into());
+            servers.get_or_create(&[label(), ("server", server.name.clone())]).set(server.is_up().into());
         }
     }
     waiting.set(gateway.app.store.approvals().waiting().unwrap_or_default().into());

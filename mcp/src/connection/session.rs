@@ -196,7 +196,7 @@ impl Session {
                 .filter(|next| !next.is_empty())
                 .map(str::to_owned);
             match &cursor {
-                _ if entries.len() > MAX_ENTRIES || cursors.len() > MAX_PAGES => {
+                _ if entries.len() > MAX_ENTRIES || cursors.len() >= MAX_PAGES => {
                     return Err(format!("it lists more than {MAX_ENTRIES} {key} or {MAX_PAGES} pages"));
                 }
                 Some(next) if !cursors.insert(next.clone()) => {

@@ -92,7 +92,9 @@ impl<R: AsyncRead + Unpin + Send, W: AsyncWrite + Unpin + Send + 'static> Transp
                             return Some(ServerJsonRpcMessage::Error(failed));
                         }
                         Ok(message) => return Some(message),
-                        Err(_) => (line, "its answer is malformed".to_owned()),
+                        Err(_) => {
+                            (line, "its answer is malformed, or nested more than 127 levels deep".to_owned())
+                        }
                     }
                 }
                 Line::Overlong(ends) => (ends, format!("its answer is over {} MiB", MAX_MESSAGE_BYTES >> 20)),

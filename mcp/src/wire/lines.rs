@@ -52,7 +52,7 @@ impl<R: AsyncRead + Unpin> Reader<R> {
             self.is_used = end.is_some() || available.is_empty();
             self.line.extend_from_slice(available.get(..count)?);
             self.input.consume(count);
-            self.is_overlong |= self.line.len() > MAX_MESSAGE_BYTES;
+            self.is_overlong |= self.line.len() - usize::from(end.is_some()) > MAX_MESSAGE_BYTES;
             if self.is_overlong && self.line.len() > 2 * END_BYTES {
                 self.line.drain(END_BYTES..self.line.len() - END_BYTES);
             }

@@ -183,3 +183,16 @@ fn word_of_changed_lists_comes_from_the_server_and_from_the_assignments() {
         assert_eq!(listed(&client, "resources/list", "resources").len(), 2);
     }
 }
+
+#[test]
+fn a_server_that_gives_no_list_is_left_out_and_recorded() {
+    let project = project(LEGACY, "prompts = true\n[connections.down]\ncommand = ['false']\nprompts = true");
+    project.run("grant coder down").ok();
+    let served = Served::new(&project);
+    assert_eq!(
+        listed(&served.client(&token(&project, "coder"), CURRENT), "prompts/list", "prompts").len(),
+        5
+    );
+    let entry = wait_for("the record", || project.log().pop());
+    assert_eq!((&entry["tool"], &entry["outcome"]), (&json!("down/list"), &json!("failed")));
+}
