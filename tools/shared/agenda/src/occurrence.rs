@@ -29,7 +29,12 @@ pub struct Occurrence<'a> {
 impl Series {
     /// The occurrences that overlap a range of instants, in no order, or `None` if there are too many.
     pub(crate) fn between(&self, from: i64, to: i64, home: &Zone) -> Option<Vec<Occurrence<'_>>> {
-        let Some(first) = &self.first else { return Some(Vec::new()) };
+        // Most items happen once, and so far from the range that their zone cannot matter.
+        let length = self.main.as_ref().map_or(0, |main| main.length.roughly());
+        let is_near = |first: &&Time| first.wall - 2 * DAY < to && first.wall + length + 2 * DAY > from;
+        let Some(first) = self.first.as_ref().filter(|first| self.repeats() || is_near(first)) else {
+            return Some(Vec::new());
+        };
         let overlaps = |found: &Occurrence| found.start < to && (found.end > from || found.start >= from);
         let mut slots: BTreeSet<_> = self.listed_slots().collect();
         if !self.rules.is_empty() {
