@@ -152,7 +152,7 @@ fn validation_gives_each_error_with_its_file_and_line() {
     let Some(_) = program("chromium") else { return };
     let project = Project::new();
     let page = "<link rel=stylesheet href=style.css>\n<script src=https://library.invalid/x.js></script>\n\
-        <img src=lost.png>\n<script src=broken.js></script>\n<script>\nmissing()</script><p>Text";
+        <img src=lost.png>\n<script src=broken.js></script>\n<script>\nmissing()</script><p>Text<img src=huge.png>";
     for (name, content) in [
         ("noodlet.json", r#"{"title": "Bad"}"#),
         ("index.html", page),
@@ -161,12 +161,14 @@ fn validation_gives_each_error_with_its_file_and_line() {
     ] {
         project.write(&format!("Bad.noodlet/{name}"), content);
     }
+    project.write("Bad.noodlet/huge.png", vec![0; (32 << 20) + 1]);
     project.run("tool --bot coder applet validate --folder Bad.noodlet").expect(
         1,
         &[
             "Bad.noodlet/index.html:2: error: \"https://library.invalid/x.js\" cannot be loaded",
             "Bad.noodlet/index.html:3: error: \"lost.png\" is not a file",
             "Bad.noodlet/index.html:6: exception: \"ReferenceError",
+            "Bad.noodlet/huge.png is over 32 MiB",
             "Bad.noodlet/broken.js:3: exception: \"SyntaxError",
             "Bad.noodlet/style.css:2: error: \"gone.png\"",
         ],

@@ -38,7 +38,8 @@ impl Files {
             Self::Copy(files) => return files.get(path).cloned().ok_or(io::ErrorKind::NotFound.into()),
         };
         if file.size()? > MAX_BYTES {
-            return Err(io::Error::other(format!("{} is over {} MiB.", file.name(), MAX_BYTES >> 20)));
+            let message = format!("{} is over {} MiB.", file.name(), MAX_BYTES >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
         let mut bytes = Vec::new();
         file.take(MAX_BYTES).read_to_end(&mut bytes)?;
@@ -92,12 +93,15 @@ impl Server {
 impl Origin for Server {
     fn get(&self, url: &Url) -> Option<Response> {
         let path = self.path_of(url)?;
-        let Ok(body) = self.files().read(&path) else {
-            return Some(Response {
-                status: 404,
-                media_type: "text/plain".into(),
-                body: b"No such file.".into(),
-            });
+        let refuse = |status, text: String| {
+            Some(Response { status, media_type: "text/plain".into(), body: text.into() })
+        };
+        let body = match self.files().read(&path) {
+            Ok(body) => body,
+            Err(error) if error.kind() == io::ErrorKind::FileTooLarge => {
+                return refuse(500, error.to_string());
+            }
+            Err(_) => return refuse(404, "No such file.".into()),
         };
         let kind = mime_guess::from_path(&path).first_or_octet_stream();
         // A file that is not UTF-8 says what it is by its own means.

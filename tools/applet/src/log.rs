@@ -36,6 +36,7 @@ fn line(entry: &Entry, server: &Server) -> String {
         Some((url, None)) => format!("{} cannot be loaded: an applet has no network.", quoted(url, 300)),
         Some((_, Some(path))) => match files.read(&path) {
             Ok(_) => format!("{} did not load: {}.", quoted(&path, 300), entry.text),
+            Err(error) if error.kind() == std::io::ErrorKind::FileTooLarge => quoted(&error.to_string(), 300),
             Err(_) => format!("{} is not a file of this applet.", quoted(&path, 300)),
         },
     };
