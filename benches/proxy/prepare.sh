@@ -6,6 +6,6 @@ if ! cmp -s benches/proxy/requirements.txt "$target/fastmcp/requirements.txt"; t
   "$target/fastmcp/bin/pip" install --quiet --requirement benches/proxy/requirements.txt >&2
   cp benches/proxy/requirements.txt "$target/fastmcp"
 fi
-cargo build --release --locked --target-dir target --package noodle-cli
+benches/build
 cargo build --release --locked --manifest-path benches/proxy/Cargo.toml --target-dir "$target"
 fastmcp=("$target/fastmcp/bin/python" "$PWD/benches/proxy/fastmcp_proxy.py")

@@ -53,6 +53,7 @@ impl Sshd {
     }
 
     /// The settings, as the lines of a table in `noodle.toml`.
+    #[cfg(feature = "computer")]
     pub fn table(&self) -> String {
         let settings = serde_json::json!(self.settings());
         let texts = settings.as_object().unwrap().iter().filter(|(_, value)| value.is_string());

@@ -8,7 +8,7 @@ use noodle_tool_computer::Computer;
 fn kit() -> TestBroker {
     let (kit, machine) = (TestBroker::new(Computer::default()), MemoryComputer::new());
     machine.program("sh", |command, input| async move {
-        match command.words.last().unwrap().as_str() {
+        match command.words.last().map_or("", String::as_str) {
             "hang" => std::future::pending().await,
             "flood" => Exited::printing(format!("first{}last", " ".repeat(1 << 20))),
             "fail" => Exited { status: 3, stderr: b"no".into(), ..Exited::default() },
