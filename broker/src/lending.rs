@@ -51,7 +51,7 @@ pub trait Lender: Send + Sync {
         noodle::hosting::find_program(provider, need)
     }
 
-    /// A bot's computer for one call, if the host has any. Unless `writable`, the call should change no file.
+    /// A bot's computer for one step of a call, if the host has any. Unless `writable`, the call should change no file.
     ///
     /// # Errors
     /// When the host cannot say.

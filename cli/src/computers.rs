@@ -50,7 +50,7 @@ impl noodle_host::Computers for Computers {
         // A companion's settings are its own. What its machine gets is in the manifest.
         let settings: ComputerSettings =
             if provider.needs.contains_key(&Need::Machine) { resource.parse()? } else { Default::default() };
-        if let Some(remote) = SshComputer::new(settings.clone()) {
+        if let Some(remote) = SshComputer::lasting(settings.clone()) {
             return Ok(Arc::new(remote));
         }
         let mut sandbox = furnish(confinement::sandbox(&self.layout, None)?, &settings);

@@ -6,7 +6,7 @@ use noodle_broker::Workspace;
 use noodle_host::Layout;
 use noodle_sandbox::{CERTIFICATE_VARIABLES, PROXY_VARIABLES, Rescan, Reserved, Sandbox};
 
-/// A sandbox in which the state is hidden, the configuration is read-only, and the workspace has its hidden and
+/// A sandbox in which the state is hidden, the configuration is read-only, no other workspace shows, and its own has its hidden and
 /// protected paths. Blocks.
 pub fn sandbox(layout: &Layout, workspace: Option<(&Workspace, bool)>) -> io::Result<Sandbox> {
     let state = layout.private("")?;
@@ -42,6 +42,8 @@ pub fn sandbox(layout: &Layout, workspace: Option<(&Workspace, bool)>) -> io::Re
             .map(|(workspace, _)| workspace.clone())
             .map(|workspace| rescan(move || Some(workspace.clone()))),
         hide: vec![state],
+        veil: noodle_host::config::workspace_folders(layout)
+            .map_err(|problem| io::Error::other(problem.to_string()))?,
         read_only,
         ..Sandbox::default()
     })

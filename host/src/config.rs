@@ -24,6 +24,7 @@ use noodle_broker::{BotId, Profile, ToolPattern, Workspace};
 pub(crate) use rules::RuleSet;
 pub use schema::json_schema;
 use toml::Spanned;
+pub use workspaces::workspace_folders;
 
 use crate::{Layout, Problem, Problems, overlay::Terms, problem::Source};
 

@@ -147,6 +147,8 @@ impl Context {
     /// # Errors
     /// When the runtime is shutting down.
     pub async fn blocking<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+        let busy = self.supervisor.busy();
+        let work = move || (work(), drop(busy)).0;
         tokio::task::spawn_blocking(work).await.map_err(|error| match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),
             Err(error) => Error::from(error),

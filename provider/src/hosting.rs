@@ -27,6 +27,10 @@ pub trait Supervisor: Lend {
     async fn elicit(&self, request: Value) -> Result<Value>;
     /// Fires when the call ends.
     fn cancellation(&self) -> &CancellationToken;
+    /// A value that each of the call's blocking threads keeps until it is done.
+    fn busy(&self) -> Box<dyn Send> {
+        Box::new(())
+    }
 }
 
 /// New content that takes effect only if the call succeeds.

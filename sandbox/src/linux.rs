@@ -172,9 +172,10 @@ fn grant(sandbox: &Sandbox, layout: &mut Layout, mut needs: Vec<PathBuf>) -> Res
     }
     let lists = CERTIFICATE_VARIABLES.iter().filter_map(|name| sandbox.variable(name));
     needs.extend(lists.flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
-    for path in system::paths().iter().chain(&needs) {
-        layout.supply(path);
-    }
+    let ungranted = Vec::from_iter(sandbox.veil.iter().filter(|path| !layout.is_bound(path)));
+    system::paths().iter().for_each(|path| layout.supply(path));
+    ungranted.into_iter().for_each(|path| layout.veil(path));
+    needs.iter().for_each(|path| layout.supply(path));
     Ok(protected)
 }
 

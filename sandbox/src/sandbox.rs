@@ -52,6 +52,8 @@ pub struct Sandbox {
     pub write: Vec<PathBuf>,
     /// Never visible, whatever else is granted.
     pub hide: Vec<PathBuf>,
+    /// Not shown as part of the system, as a project in `/usr/src` would be. A grant still shows it, or part of it.
+    pub veil: Vec<PathBuf>,
     /// Never writable, whatever else is granted.
     pub read_only: Vec<PathBuf>,
     /// Files that the program starts with and may change, without effect on those of the same name outside.

@@ -174,3 +174,23 @@ fn a_connection_takes_the_place_of_a_bundled_tool_of_its_name() {
     let project = Project::with("grants = ['computer']\n[connections.computer]\ncommand = ['false']");
     project.run("check").expect(1, &["computer is down"]);
 }
+
+#[test]
+fn an_upload_keeps_the_mode_of_the_file_that_it_replaces() {
+    let project = project("");
+    let client = &mut RawClient::new(project.write("key", "new"));
+    call(client, "run", json!({"command": "echo old > key; chmod 600 key"}));
+    call(client, "upload", json!({"file": "key"}));
+    assert_eq!(call(client, "run", json!({"command": "cat key; stat -c ' %a' key"}))["stdout"], "new 600\n");
+}
+
+#[test]
+fn a_terminal_outlives_a_resize_through_a_wide_character() {
+    let project = project("");
+    let client = &mut RawClient::new(&project);
+    let program = r"stty -echo; printf 'abcdefghi漢字'; read; printf '\r\033[9Cxy'; read; printf done; read";
+    call(client, "open", json!({"command": program, "columns": 20, "until": "字"}));
+    call(client, "resize", json!({"terminal": 1, "rows": 24, "columns": 10}));
+    call(client, "write", json!({"terminal": 1, "text": "\n", "until": "xy"}));
+    assert_eq!(call(client, "write", json!({"terminal": 1, "text": "\n", "until": "done"}))["found"], true);
+}

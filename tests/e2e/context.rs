@@ -165,6 +165,8 @@ fn commands_work_alike_on_every_back_end() {
         assert_eq!(answer(kit, &["run", ".", "0.2", "sleep", "600"])[0], json!(null), "{back_end}");
 
         if back_end != "memory" {
+            run(&["sh", "-c", "setsid sleep 7002 >/dev/null 2>&1 & sleep 0.2"]);
+            wait_for("the background job to end", || (running("sleep 7002") == 0).then_some(()));
             let script = "(setsid sleep 7001 &); sleep 7001";
             let pending = kit.start("do", json!({"words": ["run", ".", "60", "sh", "-c", script]}));
             wait_for("both to start", || (running("sleep 7001") == 2).then_some(()));

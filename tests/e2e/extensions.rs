@@ -137,15 +137,17 @@ fn a_crash_fails_the_calls_in_flight_and_only_repeated_ones_back_off() {
 
 #[test]
 fn an_extension_that_ignores_a_cancellation_is_replaced() {
-    let kit = confined(Workshop::default());
-    let first = keep(&kit, "a", "").to_text();
-    let pending = kit.start("keep", json!({"folder": ".", "output": "b", "then": "spin"}));
-    wait_for("progress", || pending.progress().pop());
-    pending.cancel();
-    wait_for("the stuck process to go", || {
-        (!std::path::Path::new("/proc").join(&first).exists()).then_some(())
-    });
-    assert_ne!(kit.ok("keep", json!({"folder": ".", "output": "b", "then": ""})), first);
+    for how in ["spin", "block"] {
+        let kit = confined(Workshop::default());
+        let first = keep(&kit, "a", "").to_text();
+        let pending = kit.start("keep", json!({"folder": ".", "output": "b", "then": how}));
+        wait_for("progress", || pending.progress().pop());
+        pending.cancel();
+        wait_for("the stuck process to go", || {
+            (!std::path::Path::new("/proc").join(&first).exists()).then_some(())
+        });
+        assert_ne!(kit.ok("keep", json!({"folder": ".", "output": "b", "then": ""})), first);
+    }
 }
 
 #[test]

@@ -108,9 +108,12 @@ impl Broker {
                 (kept.lent.machine.clone(), kept.users.is_empty())
             });
             match left {
-                Some((_, is_unused)) if is_unused || has_changed => self.end_loans(&key).await,
+                // In tasks of their own, so that a machine which is slow to stop delays no other loss.
+                Some((_, is_unused)) if is_unused || has_changed => drop(tokio::spawn(self.end_loans(&key))),
                 Some((Some(machine), _)) => {
-                    drop(join_all(lost.iter().map(|bot| machine.stop(Some(bot)))).await)
+                    tokio::spawn(
+                        async move { join_all(lost.iter().map(|bot| machine.stop(Some(bot)))).await },
+                    );
                 }
                 _ => {}
             }
@@ -136,17 +139,18 @@ impl Broker {
                 .any(|tool| tool.manifest().id == manifest.id && profile.sees(tool))
     }
 
-    async fn end_loans(&self, key: &Key) {
-        let Some(Kept { lent: Lent { machine, companion }, users, .. }) = self.0.loans.0.lock().remove(key)
-        else {
-            return;
-        };
-        drop(users);
-        if let Some(companion) = companion {
-            let _ = tokio::time::timeout(CLOSING, companion.close()).await;
-        }
-        if let Some(machine) = machine {
-            machine.stop(None).await;
+    /// Cuts every bot off at once. The future puts the companion's data away, and stops the machine.
+    fn end_loans(&self, key: &Key) -> impl Future<Output = ()> + use<> {
+        let kept = self.0.loans.0.lock().remove(key);
+        let (machine, companion) =
+            kept.map(|kept| (kept.lent.machine, kept.lent.companion)).unwrap_or_default();
+        async move {
+            if let Some(companion) = companion {
+                let _ = tokio::time::timeout(CLOSING, companion.close()).await;
+            }
+            if let Some(machine) = machine {
+                machine.stop(None).await;
+            }
         }
     }
 }

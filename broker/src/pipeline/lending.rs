@@ -17,7 +17,6 @@ const MAX_COMMANDS: usize = 64;
 
 /// What a call has of its bot's computer.
 pub(super) struct Workplace {
-    backend: Option<Arc<dyn Backend>>,
     cwd: PathBuf,
     /// Dropped when the call ends, which ends its commands.
     pub commands: Mutex<Option<Tethers>>,
@@ -35,7 +34,7 @@ impl Lend for Running {
         };
         match request {
             Request::Fs(action, path) => self.fs(&profile, action, path, bytes).await,
-            Request::Spawn(None, command) => self.spawn(command).await,
+            Request::Spawn(None, command) => self.spawn(&profile, command).await,
             Request::Settings => Parcel::of(lender.settings(manifest)?),
             Request::Resources => Parcel::of(Vec::from_iter(
                 lender.resources(manifest)?.into_iter().filter(|id| is_assigned(id)),
@@ -67,15 +66,23 @@ impl Running {
         if !needs.contains_key(&Need::Fs) && !needs.contains_key(&Need::Computer) {
             return Ok(PathBuf::new());
         }
-        let profile = self.allowed().await?;
-        let (workspace, writable) = (workspace_of(&profile)?, !self.checked.tool.is_read_only());
+        let (_, cwd) = self.computer(&*self.allowed().await?).await?;
+        let commands = Mutex::new(Some(Tethers::default()));
+        Ok(self.workplace.get_or_init(|| Workplace { cwd, commands }).cwd.clone())
+    }
+
+    /// The bot's computer as its permissions now have it, and the folder of that.
+    async fn computer(&self, profile: &Profile) -> io::Result<(Option<Arc<dyn Backend>>, PathBuf)> {
+        let (workspace, writable) = (workspace_of(profile)?, !self.checked.tool.is_read_only());
         let backend = self.broker.host().lender().computer(&self.checked.bot, workspace, writable)?;
         let cwd = match &backend {
             Some(backend) => backend.cwd().await?,
             None => workspace.path().to_owned(),
         };
-        let commands = Mutex::new(Some(Tethers::default()));
-        Ok(self.workplace.get_or_init(|| Workplace { backend, cwd, commands }).cwd.clone())
+        if self.workplace.get().is_some_and(|first| first.cwd != cwd) {
+            return Err(denied("Your computer or workspace has changed. Call again."));
+        }
+        Ok((backend, cwd))
     }
 
     async fn allowed(&self) -> io::Result<Arc<Profile>> {
@@ -125,19 +132,24 @@ impl Running {
         if action.changes() && self.checked.tool.is_read_only() {
             return Err(denied("This tool says that it is read-only, so it cannot change files."));
         }
-        match workplace.backend.as_ref().and_then(|backend| backend.files()) {
+        match self.computer(profile).await?.0.as_ref().and_then(|backend| backend.files()) {
             Some(files) => workspace.fs_elsewhere(files, &workplace.cwd, action, &path, bytes).await,
             None => tokio::task::spawn_blocking(move || workspace.fs(action, &path, &bytes)).await?,
         }
     }
 
-    async fn spawn(&self, command: Command) -> io::Result<Parcel> {
-        let Workplace { backend, commands, .. } = self.workplace(&Need::Computer)?;
+    async fn spawn(&self, profile: &Profile, command: Command) -> io::Result<Parcel> {
+        let Workplace { commands, .. } = self.workplace(&Need::Computer)?;
         if commands.lock().as_mut().is_some_and(|running| running.count() >= MAX_COMMANDS) {
             return Err(denied(format!("A call may run at most {MAX_COMMANDS} commands at once.")));
         }
-        let parcel =
-            backend.as_ref().ok_or_else(no_computers)?.spawn(Some(&self.checked.bot), command).await?;
+        let parcel = self
+            .computer(profile)
+            .await?
+            .0
+            .ok_or_else(no_computers)?
+            .spawn(Some(&self.checked.bot), command)
+            .await?;
         commands.lock().as_mut().ok_or_else(|| denied("The call has ended."))?.hold(&parcel)?;
         Ok(parcel)
     }

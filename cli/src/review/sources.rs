@@ -46,7 +46,7 @@ fn in_revision(word: &str, home: &Path) -> Result<Files, Problem> {
     let find = |name: &str| git(start, &["rev-parse", "--verify", "--end-of-options", name], Stdio::null());
     let tree = find(&format!("{revision}^{{tree}}")).map_err(|why| {
         Problem::new(format!("`{word}` is neither a folder nor a git revision: {why}"))
-            .help("in a shallow checkout, fetch the revision first")
+            .help("commit the snapshots to a git repository first; in a shallow checkout, fetch the revision")
     })?;
     let inside = path
         .map_or_else(|| format!("./{}", home.strip_prefix(start).unwrap_or(home).display()), str::to_owned);

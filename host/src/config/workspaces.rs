@@ -5,8 +5,12 @@ use std::path::{Path, PathBuf};
 use noodle_broker::{PatternError, Workspace};
 use toml::Spanned;
 
-use super::{Bot, Config};
-use crate::{Problem, layout::FOLDER};
+use super::{Bot, Config, File};
+use crate::{
+    Layout, Problem,
+    layout::{FOLDER, from_home},
+    problem::Source,
+};
 
 impl Config {
     pub(super) fn open_workspace(&self, bot: &Bot) -> Result<Option<Workspace>, Problem> {
@@ -75,6 +79,18 @@ impl Config {
         };
         self.file.bots.iter().filter_map(problem).collect()
     }
+}
+
+/// Where each workspace is, without the work of loading the whole configuration.
+///
+/// # Errors
+/// When the file cannot be read.
+pub fn workspace_folders(layout: &Layout) -> Result<Vec<PathBuf>, Problem> {
+    let file: File = Source::read(layout.file())?.parse()?;
+    let written = file.bots.values().filter_map(|bot| bot.workspace.as_ref());
+    Ok(written
+        .filter_map(|own| layout.folder().join(from_home(own.get_ref().as_ref())).canonicalize().ok())
+        .collect())
 }
 
 /// A path with its links resolved, as far as it exists.

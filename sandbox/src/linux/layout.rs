@@ -100,6 +100,13 @@ impl Layout {
         }
     }
 
+    /// Puts an empty folder over one that can be seen. What is mounted below it still shows.
+    pub fn veil(&mut self, folder: &Path) {
+        if self.is_bound(folder) {
+            self.mounts.entry(folder.to_owned()).or_insert(Mount::Scratch);
+        }
+    }
+
     pub fn hide(&mut self, path: &Path) -> Result<(), Error> {
         let path = self.restricted(path)?;
         for below in self.binds_from(&path) {
@@ -211,7 +218,7 @@ impl Layout {
         self.mount_of(path).map(|(_, mount)| mount)
     }
 
-    fn is_bound(&self, path: &Path) -> bool {
+    pub fn is_bound(&self, path: &Path) -> bool {
         matches!(self.serving(path), Some(Mount::Bind { .. }))
     }
 

@@ -121,3 +121,17 @@ fn a_granted_socket_works_and_an_abstract_one_does_not() {
         at.refuses(&[&to_other, &to_abstract]);
     }
 }
+
+#[test]
+fn a_veiled_folder_is_not_shown_with_the_system_but_can_be_granted() {
+    let mut fixture = Fixture::new();
+    let lists = |fixture: &Fixture| {
+        let mut confined = fixture.sandbox.command("ls".as_ref(), &["/usr/include".into()]).unwrap();
+        !confined.command.output().unwrap().stdout.is_empty()
+    };
+    assert!(lists(&fixture));
+    fixture.sandbox.veil = vec!["/usr/include".into()];
+    assert!(!lists(&fixture));
+    fixture.sandbox.read = vec!["/usr/include".into()];
+    assert!(lists(&fixture));
+}

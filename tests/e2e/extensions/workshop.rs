@@ -97,6 +97,9 @@ impl Workshop {
             "panic" => panic!("as it was told"),
             "exit" => std::process::exit(1),
             "wait" => std::future::pending().await,
+            "block" => {
+                context.blocking(|| std::iter::repeat_with(std::thread::park).count().to_string()).await
+            }
             "spin" => {
                 tokio::task::yield_now().await;
                 loop {

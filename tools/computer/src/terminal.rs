@@ -1,6 +1,11 @@
 //! One terminal: a task that follows its process, and the screen that it draws.
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    panic::{AssertUnwindSafe, catch_unwind},
+    sync::Arc,
+    time::Duration,
+};
 
 use noodle::{Error, Process, Result};
 use serde::Serialize;
@@ -160,7 +165,11 @@ impl Drop for Terminal {
 impl State {
     /// Takes output, and gives what to answer to it.
     fn take(&mut self, bytes: &[u8]) -> Vec<u8> {
-        self.parser.process(bytes);
+        // vt100 panics on a wide character that a resize has cut in two. The program's next drawing fills the screen.
+        if catch_unwind(AssertUnwindSafe(|| self.parser.process(bytes))).is_err() {
+            let (rows, columns) = self.parser.screen().size();
+            self.parser = vt100::Parser::new_with_callbacks(rows, columns, 0, Replies::default());
+        }
         self.has_lost_output |= self.unread.len() + bytes.len() > MAX_UNREAD;
         for kept in [&mut self.unread, &mut self.since_typing] {
             kept.extend(bytes);

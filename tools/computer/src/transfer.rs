@@ -19,7 +19,8 @@ folder=$(dirname -- "$1"); mkdir -p -- "$folder"
 draft=$(mktemp -- "$folder/.upload-XXXXXXXX"); trap 'rm -f -- "$draft"' EXIT
 cat > "$draft"
 [ "$(wc -c < "$draft")" = "$2" ] || { echo "the file changed while it was copied" >&2; exit 1; }
-chmod =rw -- "$draft"; mv -f -- "$draft" "$1""#;
+chmod --reference="$1" -- "$draft" 2>/dev/null || chmod =rw -- "$draft"
+mv -f -- "$draft" "$1""#;
 
 const SEND: &str = r#"[ -f "$1" ] || { echo "there is no regular file $1" >&2; exit 1; }; exec cat < "$1""#;
 

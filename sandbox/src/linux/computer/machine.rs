@@ -70,25 +70,32 @@ impl Shared {
     }
 
     fn spawn(&self, command: &Command) -> io::Result<Parcel> {
-        let (mut slot, request) = (self.running.lock(), Outgoing::new(0, command, &[], Vec::new())?);
-        let is_alive = |running: &Running| io::Write::write(&mut &running.socket, &[]).is_ok();
-        let mut running = slot.take().filter(is_alive).map_or_else(|| self.start(), Ok)?;
-        match request
-            .send_blocking(&running.socket)
-            .and_then(|()| running.inbox.receive_blocking(&running.socket))
-        {
-            Ok(reply) => {
-                *slot = Some(running);
-                outcome(reply)
-            }
-            Err(_) => {
-                let mut printed = Vec::new();
-                process::end(running.control);
-                running.printed.take(1000).read_to_end(&mut printed)?;
-                let printed = String::from_utf8_lossy(&printed);
-                Err(io::Error::other(format!(
-                    "The machine has stopped. The next command starts it again. {printed}"
-                )))
+        let mut slot = self.running.lock();
+        loop {
+            let (request, was_running) = (Outgoing::new(0, command, &[], Vec::new())?, slot.is_some());
+            let mut running = slot.take().map_or_else(|| self.start(), Ok)?;
+            let sent = request.send_blocking(&running.socket);
+            match sent
+                .and_then(|()| running.inbox.receive_blocking(&running.socket))
+                .map_err(|error| error.kind())
+            {
+                Ok(reply) => {
+                    *slot = Some(running);
+                    return outcome(reply);
+                }
+                // It ended with the command unread, so a new one may have it.
+                Err(io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset) if was_running => {
+                    process::end(running.control)
+                }
+                Err(_) => {
+                    let mut printed = Vec::new();
+                    process::end(running.control);
+                    running.printed.take(1000).read_to_end(&mut printed)?;
+                    let printed = String::from_utf8_lossy(&printed);
+                    return Err(io::Error::other(format!(
+                        "The machine has stopped. The next command starts it again. {printed}"
+                    )));
+                }
             }
         }
     }

@@ -6,10 +6,14 @@
 use std::{
     hash::{BuildHasher, RandomState},
     io::{self, BufRead, BufReader, Read},
+    net::Shutdown,
     os::unix::net::UnixStream,
     path::{Path, PathBuf},
     process::Stdio,
-    sync::Arc,
+    sync::{
+        Arc,
+        mpsc::{self, RecvTimeoutError},
+    },
     time::Duration,
 };
 
@@ -27,6 +31,8 @@ use crate::linux::system;
 const OPTIONS: &str = "BatchMode=yes StrictHostKeyChecking=yes ForwardAgent=no ForwardX11=no ClearAllForwardings=yes \
     PermitLocalCommand=no EscapeChar=none RemoteCommand=none ControlPersist=no ConnectTimeout=15 ServerAliveInterval=15 \
     LogLevel=ERROR";
+/// `ConnectTimeout` does not cover a login that hangs.
+const LOGIN: Duration = Duration::from_secs(30);
 /// Starts the line that says where the folder is. A login script may print others.
 const READY: &str = "noodle-folder:";
 
@@ -37,6 +43,7 @@ pub struct SshComputer(Arc<Shared>);
 struct Shared {
     destination: String,
     settings: ComputerSettings,
+    is_lasting: bool,
     link: Mutex<Option<Arc<Link>>>,
 }
 
@@ -49,9 +56,19 @@ struct Link {
 }
 
 impl SshComputer {
-    /// `None` unless the settings have `ssh`.
+    /// A bot's computer, on which what a command started ends with it. `None` unless the settings have `ssh`.
     pub fn new(settings: ComputerSettings) -> Option<Self> {
-        Some(Self(Arc::new(Shared { destination: settings.ssh.clone()?, settings, link: Mutex::default() })))
+        Self::with(settings, false)
+    }
+
+    /// A resource's machine, on which what a command leaves in the background goes on.
+    pub fn lasting(settings: ComputerSettings) -> Option<Self> {
+        Self::with(settings, true)
+    }
+
+    fn with(settings: ComputerSettings, is_lasting: bool) -> Option<Self> {
+        let (destination, link) = (settings.ssh.clone()?, Mutex::default());
+        Some(Self(Arc::new(Shared { destination, settings, is_lasting, link })))
     }
 
     async fn link(&self) -> io::Result<Arc<Link>> {
@@ -78,8 +95,9 @@ impl Shared {
             .into_iter()
             .filter_map(|name| Some((name, std::env::var_os(name)?)));
         ssh.env_clear().envs(passed).env("TERM", "xterm-256color").current_dir("/");
-        ssh.args(OPTIONS.split(' ').flat_map(|option| ["-o", option]))
-            .args(flags)
+        // The first value of an option counts.
+        ssh.args(flags)
+            .args(OPTIONS.split(' ').flat_map(|option| ["-o", option]))
             .arg("-S")
             .arg(sockets.join("ssh"));
         // In an option, OpenSSH reads quotes and `%`.
@@ -114,7 +132,12 @@ impl Shared {
         let ((stdin, input), (printed, stdout)) = (io::pipe()?, io::pipe()?);
         ssh.stdin(stdin).stdout(stdout.try_clone()?).stderr(stdout);
         let control = process::supervise(ssh, None, |_| {})?;
-        let (mut printed, mut said) = (BufReader::new(printed), String::new());
+        let ((_until_ready, ready), hang_up) = (mpsc::channel::<()>(), control.try_clone()?);
+        std::thread::Builder::new().spawn(move || {
+            (ready.recv_timeout(LOGIN) == Err(RecvTimeoutError::Timeout))
+                .then(|| hang_up.shutdown(Shutdown::Both))
+        })?;
+        let (mut printed, mut said) = (BufReader::new(printed), "It did not answer.".to_owned());
         let cwd = (&mut printed).take(64 << 10).lines().map_while(Result::ok).find_map(|line| {
             said.clone_from(&line);
             line.strip_prefix(READY).map(str::to_owned)
@@ -140,13 +163,18 @@ impl Backend for SshComputer {
         let start = ["env", "-C", &link.cwd].map(String::from).into_iter();
         let variables = command.env.iter().map(|(name, value)| format!("{name}={value}"));
         let remote: Vec<_> = start.chain(variables).chain(words(&command)?).collect();
+        let sweeps = !this.is_lasting && owner.is_some();
         let spawn = move || {
-            let shared =
-                |mode, remote: &[_]| this.ssh(link.sockets.path(), &[mode, "-o", "ControlMaster=no"], remote);
+            // Quiet, since past the server's `MaxSessions` it complains before it makes a connection of its own.
+            let shared = |mode, remote: &[_]| {
+                this.ssh(link.sockets.path(), &[mode, "-q", "-o", "ControlMaster=no"], remote)
+            };
             let mut sweep = shared("-T", &["sh", "-c", SWEEP, "sh", &tag].map(String::from))?;
             sweep.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
             let ssh = shared(if command.terminal.is_some() { "-tt" } else { "-T" }, &remote)?;
-            process::start(ssh, command.terminal, move |was_killed| drop(was_killed.then(|| sweep.status())))
+            process::start(ssh, command.terminal, move |was_killed| {
+                drop((was_killed || sweeps).then(|| sweep.status()))
+            })
         };
         tokio::task::spawn_blocking(spawn).await?
     }

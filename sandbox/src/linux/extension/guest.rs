@@ -22,7 +22,7 @@ use rustix::{
     event::{PollFd, PollFlags, poll},
     process::{Signal, kill_current_process_group},
 };
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -97,6 +97,8 @@ struct Call {
     guest: Arc<Guest>,
     id: u32,
     ended: CancellationToken,
+    /// Each of its blocking threads has a receiver.
+    threads: watch::Sender<()>,
 }
 
 impl Guest {
@@ -108,7 +110,12 @@ impl Guest {
                 ToExtension::Call { name, arguments, cwd, handles } => {
                     let handles = handles::borrow(handles, descriptors).ok_or(io::ErrorKind::InvalidData)?;
                     let arguments = hosting::arguments(Arc::new(arguments.into_owned()), handles);
-                    let call = Arc::new(Call { guest: self.clone(), id, ended: CancellationToken::new() });
+                    let call = Arc::new(Call {
+                        guest: self.clone(),
+                        id,
+                        ended: CancellationToken::new(),
+                        threads: watch::Sender::default(),
+                    });
                     self.calls.lock().insert(id, call.ended.clone());
                     tokio::spawn(call.run(name.into_owned(), arguments, cwd));
                 }
@@ -146,7 +153,8 @@ impl Call {
         let result = tokio::select! {
             biased;
             result = AssertUnwindSafe(work).catch_unwind() => result.unwrap_or_else(|_| hosting::crashed()),
-            () = self.ended.cancelled() => ToolResult::error("The call was cancelled."),
+            // A thread that goes on keeps the answer back, so that the host ends this process.
+            () = self.ended.cancelled() => (self.threads.closed().await, ToolResult::error("The call was cancelled.")).1,
         };
         self.ended.cancel();
         self.guest.calls.lock().remove(&self.id);
@@ -194,6 +202,10 @@ impl Supervisor for Call {
 
     async fn elicit(&self, request: Value) -> noodle::Result<Value> {
         Ok(self.ask(Question::Elicit(request), &[]).await?.data)
+    }
+
+    fn busy(&self) -> Box<dyn Send> {
+        Box::new(self.threads.subscribe())
     }
 
     fn cancellation(&self) -> &CancellationToken {

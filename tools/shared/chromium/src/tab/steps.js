@@ -202,6 +202,7 @@ const STEPS = {
 };
 
 /** @param {Node} node @param {string} name @param {unknown} input @returns {Outcome | undefined} */
+// eslint-disable-next-line @typescript-eslint/no-unused-vars -- the host appends the call
 function step(node, name, input) {
   return node.isConnected ? STEPS[name]?.(node, input) : { fail: "is no longer on the page. Call `inspect` again" };
 }
