@@ -1,5 +1,6 @@
 //! Providers, with their tools compiled.
 
+mod list;
 mod memo;
 mod tool;
 
@@ -9,6 +10,7 @@ use std::{
     sync::{Arc, OnceLock, atomic::AtomicBool},
 };
 
+pub use list::ToolList;
 pub use memo::Memo;
 use noodle::Provider;
 use noodle_policy::{LoadError, Origin, Overlay, Rule, Settings, ToolPolicy, ToolSource};
@@ -86,6 +88,12 @@ impl Catalog {
     /// A tool, as `provider/tool` or by its name in MCP.
     pub fn find(&self, name: &str) -> Option<&Arc<CatalogTool>> {
         self.0.by_name.get(name)
+    }
+
+    /// Whether both were compiled once, by way of a [`Memo`], and differ at most in who serves their tools.
+    pub(crate) fn is_twin_of(&self, other: &Self) -> bool {
+        self.tools().len() == other.tools().len()
+            && self.tools().iter().zip(other.tools()).all(|(own, its)| Arc::ptr_eq(&own.loaded, &its.loaded))
     }
 
     /// The tools of connections that did not load.

@@ -24,7 +24,7 @@ pub use async_trait::async_trait;
 pub use broker::{Broker, Explained, Listed};
 pub use call::{Approved, Call, Caller};
 pub use catalog::{
-    Catalog, CatalogBuilder, CatalogError, CatalogTool, Connection, ConnectionTool, Memo, Withheld,
+    Catalog, CatalogBuilder, CatalogError, CatalogTool, Connection, ConnectionTool, Memo, ToolList, Withheld,
 };
 pub use host::{Answer, Guard, Hold, Host, HostError, Question};
 pub use lending::{Exited, Lender, MemoryComputer};

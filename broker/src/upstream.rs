@@ -5,13 +5,21 @@ use noodle::{Context, Provider};
 use serde_json::Value;
 use tokio::sync::watch;
 
-use crate::offer::{Listing, OfferError};
+use crate::{
+    ToolList,
+    offer::{Listing, OfferError},
+};
 
 /// A provider that has to be reached first, and whose tools can change.
 #[async_trait::async_trait]
 pub trait Upstream: Provider {
     /// Whether its tools are known.
     fn status(&self) -> Status;
+
+    /// Its tools, without a copy of them if it can.
+    fn listed(&self) -> ToolList {
+        ToolList::new(self.tools())
+    }
 
     /// Reaches it and reads its tools, unless that is done. Callers at the same time share one attempt.
     async fn start(&self);

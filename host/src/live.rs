@@ -37,6 +37,7 @@ use crate::{
     Layout, Problems,
     config::{Approver, Config},
     lock::Lock,
+    pins::Pins,
     problem::Source,
     store::{Approvals, Conversations, Record},
 };
@@ -74,6 +75,7 @@ pub struct ConfigHost {
     options: HostOptions,
     state: Mutex<State>,
     memo: Memo,
+    pins: Pins,
     record: Record,
     records: AtomicBool,
     only_decides: AtomicBool,
@@ -119,6 +121,7 @@ impl ConfigHost {
             records: settings.enabled.into(),
             only_decides: AtomicBool::new(false),
             memo,
+            pins: Pins::default(),
             computers: OnceLock::new(),
             options,
             state: Mutex::new(State { stamp, text: Some(source), loaded: Ok(loaded), bots: HashMap::new() }),

@@ -1,9 +1,10 @@
 //! Pins. A connection's `tools.json` is what was reviewed, and a tool that differs from it is withheld.
 
 use std::{
+    collections::HashMap,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Arc,
 };
 
@@ -12,6 +13,7 @@ use noodle_broker::{
     Status, Upstream,
     review::{ProviderRecord, Snapshot},
 };
+use parking_lot::Mutex;
 
 use crate::{Layout, Problem, review::stored};
 
@@ -32,6 +34,10 @@ impl Pin {
     }
 
     pub fn read(layout: &Layout, connection: &str) -> Self {
+        Self::read_by(layout, connection, |path, text| Self::parse(connection, path, &text))
+    }
+
+    fn read_by(layout: &Layout, connection: &str, parse: impl FnOnce(&Path, String) -> Self) -> Self {
         let (folder, path) = (layout.snapshots(), Self::path(layout, connection));
         if path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             let is_expected =
@@ -45,10 +51,11 @@ impl Pin {
                 Self::None
             };
         }
-        let record = stored::text(&path).and_then(|text| {
-            ProviderRecord::read_tools(connection, &path.to_string_lossy(), &text).map_err(stored::problem)
-        });
-        match record {
+        stored::text(&path).map_or_else(Self::Damaged, |text| parse(&path, text))
+    }
+
+    fn parse(connection: &str, path: &Path, text: &str) -> Self {
+        match ProviderRecord::read_tools(connection, &path.to_string_lossy(), text) {
             // That of a bundled provider, whose name the connection has taken.
             Ok(record) if !record.is_connection() && record.has_manifest => Self::None,
             Ok(record) => Self::Found(Arc::new(ProviderRecord::of_server(
@@ -56,7 +63,7 @@ impl Pin {
                 &record.manifest.instructions,
                 record.tools,
             ))),
-            Err(problem) => Self::Damaged(problem),
+            Err(damage) => Self::Damaged(stored::problem(damage)),
         }
     }
 
@@ -74,6 +81,23 @@ impl Pin {
 
     pub fn problem(&self) -> Option<&Problem> {
         if let Self::Lost(problem) | Self::Damaged(problem) = self { Some(problem) } else { None }
+    }
+}
+
+/// The text that each connection's pin had last, so that its bots share one parse of it.
+#[derive(Default)]
+pub(crate) struct Pins(Mutex<HashMap<String, (String, Pin)>>);
+
+impl Pins {
+    /// As [`Pin::read`].
+    pub fn read(&self, layout: &Layout, connection: &str) -> Pin {
+        Pin::read_by(layout, connection, |path, text| {
+            let mut parsed = self.0.lock();
+            let known = parsed.remove(connection).filter(|(known, _)| *known == text);
+            let pin = known.map_or_else(|| Pin::parse(connection, path, &text), |(_, pin)| pin);
+            parsed.insert(connection.to_owned(), (text, pin.clone()));
+            pin
+        })
     }
 }
 

@@ -19,16 +19,16 @@ use foreign::Sanitizer;
 use futures_util::stream::BoxStream;
 use noodle::{Activation, Arguments, Context, Manifest, Provider, Tool, ToolResult};
 use noodle_broker::{
-    Status, Upstream,
+    Status, ToolList, Upstream,
     offer::{Listing, OfferError},
 };
-use serde_json::Value;
-
-use crate::Login;
 use parking_lot::Mutex;
+use serde_json::Value;
 use session::{Failure, Session, TOOLS};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
+
+use crate::Login;
 
 /// A first start may have to download the server.
 const START_TIMEOUT: Duration = Duration::from_secs(120);
@@ -92,7 +92,7 @@ pub struct Launch {
 #[derive(Clone, PartialEq)]
 struct Known {
     status: Status,
-    tools: Vec<Tool>,
+    tools: ToolList,
     instructions: String,
     attempts: u64,
 }
@@ -110,7 +110,7 @@ impl Connection {
             session: tokio::sync::Mutex::default(),
             known: Mutex::new(Known {
                 status: Status::New,
-                tools: Vec::new(),
+                tools: ToolList::default(),
                 instructions: String::new(),
                 attempts: 0,
             }),
@@ -184,6 +184,7 @@ impl Connection {
                 (Status::Down(self.sanitizer.text(&reason).chars().take(2000).collect()), Vec::new())
             }
         };
+        let tools = ToolList::new(tools);
         let mut known = self.known.lock();
         let now = Known {
             status,
@@ -239,7 +240,7 @@ impl Provider for Connection {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        self.known.lock().tools.clone()
+        self.listed().to_vec()
     }
 
     async fn call(self: Arc<Self>, tool: &str, arguments: Arguments, context: Context) -> ToolResult {
@@ -265,6 +266,10 @@ impl Provider for Connection {
 impl Upstream for Connection {
     fn status(&self) -> Status {
         self.known.lock().status.clone()
+    }
+
+    fn listed(&self) -> ToolList {
+        self.known.lock().tools.clone()
     }
 
     async fn start(&self) {

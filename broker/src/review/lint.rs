@@ -94,7 +94,13 @@ pub fn of_rules(views: &[(&str, &Catalog)], is_own: impl Fn(&str) -> bool) -> Ve
             "the rule {rule:?} decides nothing, since {others} applies whenever it does: remove one"
         ))
     });
-    let gaps: BTreeSet<_> = views.iter().flat_map(|(_, catalog)| left_out(catalog, &is_own)).collect();
+    let mut distinct = Vec::<&Catalog>::new();
+    for (_, catalog) in views {
+        if !distinct.iter().any(|own| own.is_twin_of(catalog)) {
+            distinct.push(catalog);
+        }
+    }
+    let gaps: BTreeSet<_> = distinct.into_iter().flat_map(|catalog| left_out(catalog, &is_own)).collect();
     pointless.chain(gaps).collect()
 }
 

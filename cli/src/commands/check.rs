@@ -67,12 +67,12 @@ impl Findings {
             }
         }
         let servers = surveyed.iter().flat_map(|own| &own.servers).filter(|server| server.is_up());
-        let tools: Vec<_> = servers
+        let tools: BTreeSet<_> = servers
             .flat_map(|server| server.listed.iter().map(|tool| (server.name.as_str(), tool.name.as_str())))
             .collect();
         found.errors.extend(
             config
-                .patterns_matching_none_of(&tools)
+                .patterns_matching_none_of(&Vec::from_iter(tools))
                 .into_iter()
                 .map(|problem| (problem.to_string(), problem)),
         );

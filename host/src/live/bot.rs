@@ -10,7 +10,7 @@ use std::{
 };
 
 use noodle_broker::{
-    BotId, Catalog, Host, Profile, Status, Upstream,
+    BotId, Catalog, Host, Profile, Status, ToolList, Upstream,
     record::{Entry, Outcome, Verdict},
 };
 use server::Server;
@@ -46,7 +46,7 @@ impl LiveBot {
     pub fn follow(&mut self, host: &ConfigHost, id: &BotId, loaded: &Loaded) -> bool {
         // Most edits are assignments, which leave its catalog as it is. A problem's line may have moved, though.
         if std::mem::replace(&mut self.policy, loaded.policy.clone()) != loaded.policy {
-            self.servers.values_mut().for_each(|server| server.reviewed.clear());
+            self.servers.values_mut().for_each(|server| server.reviewed = ToolList::default());
             self.is_stale = true;
         }
         self.is_stale |= self.reports.iter().any(|report| !report.problems.is_empty());
@@ -117,7 +117,7 @@ impl LiveBot {
         let config = &loaded.config;
         self.choose_servers(host, id, config);
         let views = self.servers.iter_mut().filter_map(|(name, server)| {
-            Some(server.view(config.terms.get(name)?, host.options.ignore_pins, !self.extra.contains(name)))
+            Some(server.view(host, config.terms.get(name)?, !self.extra.contains(name)))
         });
         let catalog;
         (catalog, self.reports) = catalog::compile(loaded, &host.memo, views.collect());

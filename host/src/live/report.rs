@@ -2,9 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use noodle::Tool;
-use noodle_broker::Status;
-
+use noodle_broker::{Status, ToolList};
 use noodle_schemas::visible;
 
 use crate::{Problem, pins::HOW_TO_REVIEW};
@@ -17,7 +15,7 @@ pub struct ServerReport {
     /// Whether it has been reached.
     pub status: Status,
     /// Its tools, as it lists them.
-    pub listed: Vec<Tool>,
+    pub listed: ToolList,
     /// Its instructions, as it gives them.
     pub instructions: String,
     /// Why, for each tool that no bot gets.

@@ -7,7 +7,7 @@ use std::{
 };
 
 use noodle::{Arguments, Context, Manifest, Provider, Tool, ToolResult};
-use noodle_broker::{BotId, Upstream, Workspace};
+use noodle_broker::{BotId, ToolList, Upstream, Workspace};
 use noodle_schemas::{Content, keys};
 
 use crate::{
@@ -157,7 +157,7 @@ impl Target {
 pub(super) struct Overlaid {
     pub upstream: Arc<dyn Upstream>,
     pub manifest: Manifest,
-    pub tools: Vec<Tool>,
+    pub tools: ToolList,
 }
 
 #[async_trait::async_trait]
@@ -167,7 +167,7 @@ impl Provider for Overlaid {
     }
 
     fn tools(&self) -> Vec<Tool> {
-        self.tools.clone()
+        self.tools.to_vec()
     }
 
     async fn call(self: Arc<Self>, tool: &str, arguments: Arguments, context: Context) -> ToolResult {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use noodle::Manifest;
-use noodle_broker::{Catalog, Memo, ToolPattern, Upstream, review::lint};
+use noodle_broker::{Catalog, Memo, ToolList, ToolPattern, Upstream, review::lint};
 use noodle_policy::{Origin, Source};
 
 use crate::{
@@ -102,7 +102,7 @@ fn build(
         }
         view.terms.add_rules(&mut rules, &applied.tools)?;
         let (upstream, manifest, tools) =
-            (view.upstream.clone(), view.manifest.clone(), applied.tools.clone());
+            (view.upstream.clone(), view.manifest.clone(), ToolList::new(&applied.tools));
         builder =
             builder.connection(Arc::new(Overlaid { upstream, manifest, tools }), applied.connection.clone());
     }
@@ -130,7 +130,7 @@ fn build(
 impl View<'_> {
     /// `has(args.branch) && …` still loads when `branch` has been renamed, and then stops nothing.
     fn withhold_what_slipped_its_rules(&mut self, reviewed: &Catalog) {
-        for tool in &self.report.listed {
+        for tool in self.report.listed.iter() {
             let Some(old) = reviewed.find(&format!("{}/{}", self.report.name, tool.name)) else { continue };
             let rules =
                 || old.policy().checks().filter(|check| matches!(check.source(), Source::Rule { .. }));

@@ -7,15 +7,14 @@ use std::{
     time::Instant,
 };
 
-use noodle::Tool;
-use noodle_broker::{Status, Upstream, review::ProviderRecord};
+use noodle_broker::{Status, ToolList, Upstream, review::ProviderRecord};
 
 use super::catalog::View;
 use crate::{
     ConfigHost, ServerReport, ServerSpec,
     live::stamp::Stamp,
     overlay::{Applied, Fits, Terms},
-    pins::{self, Absent, HOW_TO_REVIEW, Pin},
+    pins::{self, Absent, HOW_TO_REVIEW, Pin, Pins},
 };
 
 pub(super) struct Server {
@@ -26,7 +25,7 @@ pub(super) struct Server {
     pub pin_file: (PathBuf, Stamp),
     pub secret_files: Vec<(PathBuf, Stamp)>,
     /// Each tool as it is pinned or, without a pin, as it first was under this configuration.
-    pub reviewed: Vec<Tool>,
+    pub reviewed: ToolList,
     /// The last pin that it had. It holds if the file cannot be written, or is taken away.
     last_pin: Option<Arc<ProviderRecord>>,
 }
@@ -38,7 +37,7 @@ fn wants_pin(terms: &Terms) -> bool {
 impl Server {
     pub fn open(host: &ConfigHost, spec: ServerSpec, terms: &Terms) -> Self {
         let is_needless = host.only_decides.load(Ordering::Relaxed) && wants_pin(terms);
-        let upstream = match is_needless.then(|| Pin::read(&spec.layout, &spec.name)) {
+        let upstream = match is_needless.then(|| host.pins.read(&spec.layout, &spec.name)) {
             Some(Pin::Found(pin)) => Arc::new(Absent(pin)),
             // The pin's own problem is what is reported.
             Some(Pin::Lost(_) | Pin::Damaged(_)) => {
@@ -53,14 +52,18 @@ impl Server {
     }
 
     /// Its pin, which is made from `first_use` if it has none. With it, why it is not on disk.
-    fn pin(&mut self, first_use: impl FnOnce() -> Option<ProviderRecord>) -> (Pin, Option<String>) {
+    fn pin(
+        &mut self,
+        pins: &Pins,
+        first_use: impl FnOnce() -> Option<ProviderRecord>,
+    ) -> (Pin, Option<String>) {
         let (layout, name) = (&self.spec.layout, &self.spec.name);
-        let (mut pin, mut why) = (Pin::read(layout, name), String::new());
+        let (mut pin, mut why) = (pins.read(layout, name), String::new());
         if let (Pin::None, None) = (&pin, &self.last_pin) {
             self.last_pin = first_use().map(Arc::new);
             let failure = self.last_pin.as_ref().and_then(|first| Pin::create(layout, first).err());
             why.extend(failure.map(|error| format!(" ({}: {error})", self.pin_file.0.display())));
-            pin = Pin::read(layout, name);
+            pin = pins.read(layout, name);
         }
         match pin {
             Pin::Found(ref found) => self.last_pin = Some(found.clone()),
@@ -76,35 +79,41 @@ impl Server {
     }
 
     /// The server as it is now, under the terms and the pin. One that runs only to be checked is not `in_use`.
-    pub fn view<'a>(&mut self, terms: &'a Terms, ignore_pins: bool, in_use: bool) -> View<'a> {
+    pub fn view<'a>(&mut self, host: &ConfigHost, terms: &'a Terms, in_use: bool) -> View<'a> {
         let (status, listed, mut manifest) =
-            (self.upstream.status(), self.upstream.tools(), self.upstream.manifest());
+            (self.upstream.status(), self.upstream.listed(), self.upstream.manifest());
         let (is_up, instructions) = (status == Status::Listed, manifest.instructions.clone());
         self.pin_file.1 = Stamp::of(&self.pin_file.0);
         let first_use = || {
-            (is_up && in_use).then(|| ProviderRecord::of_server(&manifest.id, &instructions, listed.clone()))
+            (is_up && in_use).then(|| ProviderRecord::of_server(&manifest.id, &instructions, listed.to_vec()))
         };
-        let (read, lacks_pin) =
-            if wants_pin(terms) && !ignore_pins { self.pin(first_use) } else { (Pin::None, None) };
+        let (read, lacks_pin) = if wants_pin(terms) && !host.options.ignore_pins {
+            self.pin(&host.pins, first_use)
+        } else {
+            (Pin::None, None)
+        };
         let pin = if let Pin::Found(pin) = &read { Some(pin) } else { None };
         if let Some(pin) = pin {
-            self.reviewed.clone_from(&pin.tools);
+            self.reviewed = ToolList::new(&pin.tools);
             manifest.instructions.clone_from(&pin.manifest.instructions);
         } else if read.problem().is_some() {
             manifest.instructions.clear();
         }
-        let known: BTreeSet<_> = self.reviewed.iter().map(|tool| tool.name.clone()).collect();
-        self.reviewed.extend(listed.iter().filter(|tool| !known.contains(&tool.name)).cloned());
+        let known: BTreeSet<_> = self.reviewed.iter().map(|tool| &tool.name).collect();
+        let new: Vec<_> = listed.iter().filter(|tool| !known.contains(&tool.name)).collect();
+        if !new.is_empty() {
+            self.reviewed = ToolList::new(Vec::from_iter(self.reviewed.iter().chain(new).cloned()));
+        }
 
         let [before, now] = [&self.reviewed, &listed]
             .map(|tools| BTreeMap::from_iter(tools.iter().map(|own| (&own.name, own))));
         let (has_changed, has_dropped_tools) =
             (is_up && before != now, is_up && pin.is_some() && before.len() > now.len());
         let mut fits = Fits::default();
-        let before = has_changed.then(|| terms.apply(self.reviewed.clone(), &mut fits));
-        let mut now = if is_up { terms.apply(listed.clone(), &mut fits) } else { Applied::default() };
+        let before = has_changed.then(|| terms.apply(self.reviewed.to_vec(), &mut fits));
+        let mut now = if is_up { terms.apply(listed.to_vec(), &mut fits) } else { Applied::default() };
         let mut unreviewed = Vec::new();
-        for tool in &listed {
+        for tool in listed.iter() {
             if read.problem().is_some() {
                 now.withhold(&tool.name, "its snapshot cannot be read".into());
             } else if let Some(how) = pin.and_then(|pin| pins::departure(pin, tool)) {
