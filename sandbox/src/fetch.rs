@@ -113,8 +113,8 @@ impl Sandbox {
         let is_kept =
             |name: &OsStr| name == "PATH" || name == "HOME" || is_shared(name) || launcher.owns(name);
         env.extend(self.env.clone().into_iter().filter(|(name, _)| is_kept(name)));
-        let (env, hide) = (env.into_iter().collect(), self.hide.clone());
-        let mut sandbox = Self { network: true, home: Some(home.into()), env, hide, ..Self::default() };
+        let (env, hide, veil) = (env.into_iter().collect(), self.hide.clone(), self.veil.clone());
+        let mut sandbox = Self { network: true, home: Some(home.into()), env, hide, veil, ..Self::default() };
         launcher.carry_settings(&mut sandbox, true);
         sandbox
     }

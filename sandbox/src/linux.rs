@@ -173,8 +173,9 @@ fn grant(sandbox: &Sandbox, layout: &mut Layout, mut needs: Vec<PathBuf>) -> Res
     let lists = CERTIFICATE_VARIABLES.iter().filter_map(|name| sandbox.variable(name));
     needs.extend(lists.flat_map(std::env::split_paths).filter(|path| path.is_absolute()));
     let ungranted = Vec::from_iter(sandbox.veil.iter().filter(|path| !layout.is_bound(path)));
-    system::paths().iter().for_each(|path| layout.supply(path));
+    system::paths().iter().chain(&needs).for_each(|path| layout.supply(path));
     ungranted.into_iter().for_each(|path| layout.veil(path));
+    // Again, for a program that lies in a veiled folder.
     needs.iter().for_each(|path| layout.supply(path));
     Ok(protected)
 }

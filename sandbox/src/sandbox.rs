@@ -52,7 +52,8 @@ pub struct Sandbox {
     pub write: Vec<PathBuf>,
     /// Never visible, whatever else is granted.
     pub hide: Vec<PathBuf>,
-    /// Not shown as part of the system, as a project in `/usr/src` would be. A grant still shows it, or part of it.
+    /// Not shown as part of the system, as a project in `/usr/src` would be, or of the program's own files. A grant still
+    /// shows it, or part of it.
     pub veil: Vec<PathBuf>,
     /// Never writable, whatever else is granted.
     pub read_only: Vec<PathBuf>,

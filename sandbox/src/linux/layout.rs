@@ -103,7 +103,7 @@ impl Layout {
     /// Puts an empty folder over one that can be seen. What is mounted below it still shows.
     pub fn veil(&mut self, folder: &Path) {
         if self.is_bound(folder) {
-            self.mounts.entry(folder.to_owned()).or_insert(Mount::Scratch);
+            self.mounts.insert(folder.to_owned(), Mount::Scratch);
         }
     }
 

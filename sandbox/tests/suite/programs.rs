@@ -72,3 +72,15 @@ fn a_missing_or_hidden_program_is_an_error() {
     let error = at.sandbox.command(program.as_ref(), &[]).unwrap_err().to_string();
     assert!(error.contains("is hidden or not granted"), "{error}");
 }
+
+#[test]
+fn a_veiled_folder_does_not_come_with_a_scripts_project() {
+    let mut at = Fixture::new();
+    at.write("~/server/pyproject.toml", "");
+    let notes = ["one", "bots/two", "code"].map(|folder| at.write(&format!("~/server/{folder}/note"), ""));
+    at.sandbox.veil = vec![at.path("~/server/one"), at.path("~/server/bots/two")];
+    let script = at.write("~/server/main.py", "import os, sys; print(*map(os.path.exists, sys.argv[1:]))");
+    let mut words = vec!["python3", "-B", script.to_str().unwrap()];
+    words.extend(notes.iter().map(|note| note.to_str().unwrap()));
+    assert_eq!(run(&mut at, "~/bin", &words), "False False True");
+}
