@@ -61,9 +61,6 @@ fn probe(program: &Path) -> Result<(), Error> {
     })
 }
 
-/// bubblewrap takes 9,000 words, and a mount needs up to four.
-const MAX_MOUNTS: usize = 2000;
-
 pub struct Launch<'a> {
     pub layout: &'a Layout,
     pub env: BTreeMap<OsString, OsString>,
@@ -77,12 +74,6 @@ pub struct Launch<'a> {
 
 impl Launch<'_> {
     pub fn command(self, bubblewrap: &Path, namespace: &Namespace) -> Result<Command, Error> {
-        if self.layout.mounts.len() > MAX_MOUNTS {
-            return Err(Error::Invalid(format!(
-                "there are too many hidden and protected paths to mount ({}, of at most {MAX_MOUNTS}): name their folders, not each file",
-                self.layout.mounts.len()
-            )));
-        }
         let mut options = Options::default();
         options.add(ISOLATION);
         options.add(self.network.then_some("--share-net"));

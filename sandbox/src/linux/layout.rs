@@ -14,6 +14,9 @@ use crate::{
     resolve::{Resolved, resolve},
 };
 
+/// bubblewrap takes 9,000 words, and a mount needs up to four.
+const MAX_MOUNTS: usize = 2000;
+
 #[derive(Clone, PartialEq, Eq)]
 pub enum Mount {
     /// The same path outside.
@@ -122,7 +125,7 @@ impl Layout {
             }
             self.guarded.insert(path, if is_folder { Guarded::Fixed } else { Guarded::HiddenFile });
         }
-        Ok(())
+        self.check_size()
     }
 
     /// `hold` makes sure that something is at the path, since only what exists can be mounted on.
@@ -139,6 +142,16 @@ impl Layout {
         }
         for below in self.binds_from(&path) {
             self.mounts.insert(below, Mount::READ);
+        }
+        self.check_size()
+    }
+
+    /// After each step, since a step takes longer the more mounts there are.
+    fn check_size(&self) -> Result<(), Error> {
+        if self.mounts.len() > MAX_MOUNTS {
+            return Err(Error::Invalid(format!(
+                "there are too many hidden and protected paths to mount (over {MAX_MOUNTS}): name their folders, not each file"
+            )));
         }
         Ok(())
     }
@@ -180,7 +193,7 @@ impl Layout {
         let loose: BTreeSet<_> =
             above.filter(|folder| self.serving(folder) == Some(&Mount::WRITE)).map(PathBuf::from).collect();
         self.mounts.extend(loose.into_iter().map(|folder| (folder, Mount::WRITE)));
-        Ok(())
+        self.check_size()
     }
 
     /// What would lose its mount if it were replaced from outside, with the visible folders above it.

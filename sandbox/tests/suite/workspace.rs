@@ -123,3 +123,14 @@ fn what_cannot_be_covered_again_ends_the_sandbox() {
         assert_eq!(shell.guard.unguarded(), Some(&*at.path(lost)));
     }
 }
+
+#[test]
+fn more_hidden_files_than_can_be_mounted_are_refused_before_anything_is_made() {
+    let mut at = Fixture::new();
+    at.workspace().hidden = (0..2001).map(|number| at.write(&format!("{number}.log"), "")).collect();
+    at.protect(&["absent"]);
+    let before = at.root.metadata().unwrap().modified().unwrap();
+    let error = at.sandbox.command("true".as_ref(), &[]).unwrap_err().to_string();
+    assert!(error.contains("name their folders"), "{error}");
+    assert_eq!(at.root.metadata().unwrap().modified().unwrap(), before);
+}
