@@ -9,12 +9,12 @@ use std::{
 use noodle::{ComputerSettings, Declared, Manifest, Need, hosting::Backend};
 use noodle_broker::Workspace;
 use noodle_host::{ConfigHost, Layout};
-use noodle_sandbox::{LocalComputer, LocalMachine, Relaunch, Sandbox, SshComputer, program_files};
+use noodle_sandbox::{
+    DEFAULT_PATH, LocalComputer, LocalMachine, Relaunch, Sandbox, SshComputer, program_files,
+};
 use parking_lot::Mutex;
 
 use crate::confinement;
-
-const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 pub fn lend(host: &ConfigHost, layout: &Layout) {
     host.lend_computers(Box::new(Computers { layout: layout.clone(), remote: Mutex::default() }));
@@ -63,7 +63,7 @@ impl noodle_host::Computers for Computers {
                 }
                 Need::Companion(_) => {
                     let program = noodle::hosting::find_program(provider, need)?;
-                    sandbox.read.extend(program_files(program.as_os_str(), &[], SYSTEM_PATH.as_ref()));
+                    sandbox.read.extend(program_files(program.as_os_str(), &[], DEFAULT_PATH.as_ref()));
                     sandbox.nests = true;
                 }
                 _ => {}
@@ -81,8 +81,8 @@ fn furnish(mut sandbox: Sandbox, settings: &ComputerSettings) -> Sandbox {
     let is_granted = |folder: &Path| sandbox.read.iter().any(|granted| folder.starts_with(granted));
     let folders = std::env::split_paths(&own)
         .filter(|folder| is_granted(folder))
-        .chain(std::env::split_paths(SYSTEM_PATH));
-    let path = std::env::join_paths(folders).unwrap_or(SYSTEM_PATH.into());
+        .chain(std::env::split_paths(DEFAULT_PATH));
+    let path = std::env::join_paths(folders).unwrap_or(DEFAULT_PATH.into());
     sandbox.env.insert("PATH".into(), path);
     sandbox
 }

@@ -3,6 +3,7 @@
 use std::{collections::VecDeque, io, path::PathBuf, sync::Arc, time::Duration};
 
 use noodle_broker::{BotId, Broker};
+use noodle_host::store::Tokens;
 use subtle::ConstantTimeEq;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -38,9 +39,7 @@ impl Door {
     pub fn open() -> io::Result<Self> {
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
         let folder = tempfile::Builder::new().prefix("noodle-").permissions(private).tempdir_in("/tmp")?;
-        let mut random = [0; 32];
-        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-        let token = random.iter().map(|byte| format!("{byte:02x}")).collect::<String>().into();
+        let token = Tokens::random::<32>().map_err(io::Error::other)?.into();
         Ok(Self { listener: UnixListener::bind(folder.path().join("socket"))?, folder, token })
     }
 

@@ -24,7 +24,9 @@ use linux as platform;
 pub use linux::{Extension, LocalComputer, LocalMachine, Relaunch, SshComputer, can_confine_extensions};
 pub use platform::Guard;
 pub use program::program_files;
-pub use sandbox::{CERTIFICATE_VARIABLES, Confined, PROXY_VARIABLES, Rescan, Reserved, Sandbox, Workspace};
+pub use sandbox::{
+    CERTIFICATE_VARIABLES, Confined, DEFAULT_PATH, PROXY_VARIABLES, Rescan, Reserved, Sandbox, Workspace,
+};
 #[cfg(not(target_os = "linux"))]
 use unsupported as platform;
 

@@ -28,7 +28,7 @@ use std::{
     sync::Arc,
 };
 
-use crate::{CERTIFICATE_VARIABLES, Confined, Error, Sandbox, error::Doing, program::Search};
+use crate::{CERTIFICATE_VARIABLES, Confined, DEFAULT_PATH, Error, Sandbox, error::Doing, program::Search};
 use bubblewrap::Launch;
 pub use computer::{LocalComputer, LocalMachine, SshComputer};
 pub use extension::{Extension, can_confine_extensions};
@@ -39,8 +39,6 @@ use process::Namespace;
 pub use relaunch::Relaunch;
 pub(crate) use supervise::run;
 use watch::Watch;
-
-const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
 /// Keeps a sandbox whole while it runs, and tidies up after it.
 ///

@@ -34,6 +34,9 @@ pub const PROXY_VARIABLES: [&str; 8] = [
     "no_proxy",
 ];
 
+/// The system's programs: the `PATH` of a sandbox whose `env` has none.
+pub const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
 /// Where a sandbox has the files that are made for it.
 pub(crate) const OWN_FOLDER: &str = "/run/noodle-sandbox";
 

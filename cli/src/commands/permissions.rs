@@ -8,7 +8,6 @@ use noodle_host::{
         edit::{self, List},
     },
 };
-use noodle_schemas::Activation;
 
 use crate::{
     app::App,
@@ -147,15 +146,9 @@ pub fn revoke(app: &App, bot: &str, provider: &str) -> Result<Changed, Problems>
     )))
 }
 
-/// What can be granted, in both spellings: the provider's id, and the `KIND/ID` of its activation.
+/// [`Config::grantable`], with this program's providers.
 pub fn grantable(app: &App, config: &Config) -> Vec<[String; 2]> {
-    let connections = config.connections().map(|(name, _)| [name.to_owned(), format!("connection/{name}")]);
-    let built_in =
-        app.providers.iter().map(|own| own.manifest()).filter_map(|manifest| match manifest.activation {
-            Activation::Granted { kind, id } => Some([manifest.id, format!("{kind}/{id}")]),
-            _ => None,
-        });
-    connections.chain(built_in).collect()
+    config.grantable(&Vec::from_iter(app.providers.iter().map(|own| own.manifest())))
 }
 
 fn add(app: &App, bot: &str, list: List<'_>, entry: &str) -> Result<bool, Problems> {

@@ -9,7 +9,7 @@ use std::{
 
 use noodle_broker::{BotId, Workspace};
 use noodle_host::{Problem, config::Config};
-use noodle_sandbox::{Sandbox, agent_files};
+use noodle_sandbox::{DEFAULT_PATH, Sandbox, agent_files};
 
 use super::Bot;
 use crate::{
@@ -101,7 +101,7 @@ impl Run {
         let (programs, messenger) = (door.folder.path().join("bin"), messenger_program()?);
         std::fs::create_dir(&programs)?;
         symlink(&messenger, programs.join("messenger"))?;
-        let path = std::env::var_os("PATH").unwrap_or("/usr/local/bin:/usr/bin:/bin".into());
+        let path = std::env::var_os("PATH").unwrap_or(DEFAULT_PATH.into());
         let path = std::env::join_paths([programs].into_iter().chain(std::env::split_paths(&path)))
             .map_err(io::Error::other)?;
         let own = [

@@ -8,18 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::{
     Visit,
     page::{Fault, Section},
-    text::{duration, exact, outcome, time},
+    text::{OUTCOMES, duration, exact, outcome, time},
 };
 
 const PAGE: u32 = 50;
-const OUTCOMES: [(&str, &str); 6] = [
-    ("ok", "Done"),
-    ("refused", "Refused"),
-    ("waiting", "Held"),
-    ("failed", "Failed"),
-    ("withheld", "Withheld"),
-    ("cancelled", "Cancelled"),
-];
 
 #[derive(Default, Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -66,7 +58,7 @@ pub async fn list(visit: Visit, Query(search): Query<Search>) -> Result<Markup, 
             }
             select name="outcome" aria-label="Outcome" {
                 option value="" { "All outcomes" }
-                @for (word, label) in OUTCOMES { option value=(word) selected[word == search.outcome] { (label) } }
+                @for (word, _, label) in OUTCOMES { option value=(word) selected[word == search.outcome] { (label) } }
             }
             input name="tool" value=(search.tool) aria-label="Tool" placeholder="Tool";
             input name="resource" value=(search.resource) aria-label="Resource" placeholder="Resource";

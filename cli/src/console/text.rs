@@ -29,19 +29,20 @@ pub fn avatar(name: &str) -> Markup {
     html! { span class={ "avatar hue" (hue) } aria-hidden="true" { (name.chars().next().unwrap_or('?')) } }
 }
 
-/// A call's outcome in the record.
+/// Each outcome in the record, with its tone and its label.
+pub const OUTCOMES: [(&str, &str, &str); 7] = [
+    ("ok", "good", "Done"),
+    ("refused", "bad", "Refused"),
+    ("waiting", "warn", "Held"),
+    ("failed", "warn", "Failed"),
+    ("withheld", "bad", "Withheld"),
+    ("cancelled", "plain", "Cancelled"),
+    ("started", "plain", "Started"),
+];
+
 pub fn outcome(word: &str) -> Markup {
-    let (tone, label) = match word {
-        "ok" => ("good", "Done"),
-        "refused" => ("bad", "Refused"),
-        "withheld" => ("bad", "Withheld"),
-        "failed" => ("warn", "Failed"),
-        "waiting" => ("warn", "Held"),
-        "started" => ("plain", "Started"),
-        "cancelled" => ("plain", "Cancelled"),
-        other => ("plain", other),
-    };
-    pill(tone, label)
+    let known = OUTCOMES.into_iter().find(|(own, ..)| *own == word);
+    known.map_or_else(|| pill("plain", word), |(_, tone, label)| pill(tone, label))
 }
 
 pub fn pill(tone: &str, label: &str) -> Markup {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use noodle::{Activation, Provider};
+use noodle::{Activation, Manifest, Provider};
 use noodle_broker::{Catalog, Memo, ToolPattern};
 
 use super::Config;
@@ -63,16 +63,20 @@ impl Config {
             .collect()
     }
 
+    /// What can be granted, in both spellings: the provider's id, and the `KIND/ID` of its activation.
+    pub fn grantable<'m>(&self, providers: impl IntoIterator<Item = &'m Manifest>) -> Vec<[String; 2]> {
+        let connections = self.terms.keys().map(|name| [name.clone(), format!("connection/{name}")]);
+        let built_in = providers.into_iter().filter_map(|manifest| match &manifest.activation {
+            Activation::Granted { kind, id } => Some([manifest.id.clone(), format!("{kind}/{id}")]),
+            _ => None,
+        });
+        connections.chain(built_in).collect()
+    }
+
     fn unknown_names(&self, catalog: &Catalog) -> Vec<Problem> {
         let connections = || self.terms.keys().map(String::as_str);
         let manifests = || catalog.tools().iter().map(|tool| tool.manifest());
-        let mut grantable: Vec<_> =
-            connections().flat_map(|name| [name.to_owned(), format!("connection/{name}")]).collect();
-        for manifest in manifests() {
-            if let Activation::Granted { kind, id } = &manifest.activation {
-                grantable.extend([manifest.id.clone(), format!("{kind}/{id}")]);
-            }
-        }
+        let grantable = self.grantable(manifests()).concat();
         let mut problems = Vec::new();
         for name in self
             .file

@@ -25,20 +25,6 @@ pub(crate) type Table = BTreeMap<Spanned<String>, Spanned<toml::Value>>;
 static COMPUTER: LazyLock<Value> = LazyLock::new(noodle::settings_schema::<ComputerSettings>);
 
 impl Config {
-    /// `providers`, `resources` and each bot's `computer`, as they are written: no secret is filled in.
-    pub fn written_settings(&self) -> Value {
-        let all = |tables: &BTreeMap<Spanned<String>, Table>| {
-            Value::from_iter(tables.iter().map(|(name, table)| (name.get_ref(), as_json(table))))
-        };
-        let resources = self.file.resources.iter().map(|(kind, tables)| (kind.get_ref(), all(tables)));
-        let computers = self.file.bots.iter().map(|(name, bot)| (name.get_ref(), as_json(&bot.computer)));
-        json!({
-            "providers": all(&self.file.providers),
-            "resources": Value::from_iter(resources),
-            "computers": Value::from_iter(computers),
-        })
-    }
-
     /// The ids of the declared resources of a kind, sorted.
     pub fn declared(&self, kind: &str) -> impl Iterator<Item = &str> {
         self.file.resources.get(kind).into_iter().flat_map(BTreeMap::keys).map(|id| id.get_ref().as_str())

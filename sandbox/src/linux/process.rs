@@ -4,9 +4,13 @@ use std::{
     fs::{self, File},
     os::{
         fd::OwnedFd,
-        unix::fs::{FileExt, MetadataExt},
+        unix::{
+            fs::{FileExt, MetadataExt},
+            process::ExitStatusExt,
+        },
     },
     path::{Path, PathBuf},
+    process::ExitStatus,
 };
 
 use rustix::{
@@ -36,6 +40,12 @@ pub enum State {
 pub struct Process {
     id: Pid,
     handle: OwnedFd,
+}
+
+/// As a shell gives it: 128 + N for signal N.
+pub fn exit_status(status: ExitStatus) -> u8 {
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX)
 }
 
 impl Namespace {

@@ -6,7 +6,6 @@
 use std::{
     ffi::OsString,
     fs::File,
-    os::unix::process::ExitStatusExt,
     path::{Path, PathBuf},
     sync::mpsc::{self, RecvTimeoutError},
     thread,
@@ -16,7 +15,11 @@ use std::{
 use rustix::process::{Signal, kill_current_process_group, test_kill_process_group};
 use signal_hook::iterator::{SignalsInfo, exfiltrator::WithRawSiginfo};
 
-use super::{Guard, process::Process, system};
+use super::{
+    Guard,
+    process::{Process, exit_status},
+    system,
+};
 use crate::{Confined, Error, error::Doing};
 
 pub const PASSED_ON: [i32; 6] =
@@ -75,8 +78,7 @@ pub fn run(Confined { mut command, guard }: Confined) -> Result<u8, Error> {
         }
         return Err(Error::Unguarded(path.into()));
     }
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(u8::MAX))
+    Ok(exit_status(status))
 }
 
 /// Passes signals on, keeping those that come before the program has started, until the sender is gone.

@@ -3,10 +3,7 @@
 use std::{
     collections::HashMap,
     io::{self, Read, Write},
-    os::{
-        fd::OwnedFd,
-        unix::{net::UnixStream, process::ExitStatusExt},
-    },
+    os::{fd::OwnedFd, unix::net::UnixStream},
     process::{Child, Command},
     sync::mpsc,
 };
@@ -20,7 +17,7 @@ use rustix::{
     termios::{Winsize, tcsetwinsize},
 };
 
-use crate::linux::kernel;
+use crate::linux::{kernel, process::exit_status};
 
 /// Starts a command on pipes or on a terminal, and gives the descriptors of a process. `afterwards` runs when it has
 /// ended, and is told whether it had to be killed.
@@ -73,10 +70,9 @@ pub fn supervise(
         if !has_ended {
             kill_tree(Pid::from_child(&child));
         }
-        let status =
-            child.wait().ok().and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+        let status = child.wait().map_or(u8::MAX, exit_status);
         afterwards(!has_ended);
-        let _ = near.write_all(&[status.unwrap_or(255) as u8]);
+        let _ = near.write_all(&[status]);
     })?;
     start.recv().map_err(io::Error::other)??;
     Ok(far)

@@ -21,9 +21,9 @@ use rustix::{
 
 use super::system_calls::{self, Allowed};
 use crate::{
-    Error,
+    DEFAULT_PATH, Error,
     error::Doing,
-    linux::{DEFAULT_PATH, kernel, system},
+    linux::{kernel, system},
     program_files,
 };
 
