@@ -9,7 +9,6 @@ mod salvage;
 mod server;
 
 pub(crate) use client::{ClientWire, Plain};
-pub(crate) use salvage::Salvage;
 pub(crate) use server::{ServerWire, parse};
 
 /// The longest message, in either direction. It is above the limit on arguments, which JSON's escapes can swell.

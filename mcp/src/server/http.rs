@@ -33,7 +33,7 @@ use super::{
     Exchanges, Observer, Server, Shared, boxed_wire, news,
     way::{Origin, Way},
 };
-use crate::wire::{self, Salvage};
+use crate::wire;
 
 /// One bot's tools over streamable HTTP, in either revision.
 ///
@@ -98,7 +98,11 @@ impl HttpServer {
 
     /// Whether a body starts new work. One that does not, a cancellation or an answer, helps running work to end.
     pub fn is_request(body: &[u8]) -> bool {
-        Salvage::from(body).is_request()
+        // By the reader that `handle` uses, so that the two cannot differ.
+        match wire::parse(body) {
+            Ok(message) => matches!(message, JsonRpcMessage::Request(_)),
+            Err(answer) => answer.is_some_and(|answer| answer.get("id").is_some_and(|id| !id.is_null())),
+        }
     }
 
     /// How many sessions of the older revision are open.

@@ -9,7 +9,7 @@ use serde::{
 };
 
 #[derive(Default)]
-pub(crate) struct Salvage {
+pub(super) struct Salvage {
     pub id: Option<RequestId>,
     pub method: Option<String>,
     /// Whether the line is one well-formed object, however deep.

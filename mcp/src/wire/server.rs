@@ -98,6 +98,11 @@ impl<R: AsyncRead + Unpin + Send, W: AsyncWrite + Unpin + Send + 'static> Transp
 
 /// The message, or what to answer if anything.
 pub(crate) fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Option<Value>> {
+    // serde would take the items of a list for a message's members.
+    if line.trim_ascii_start().starts_with(b"[") {
+        let error = ErrorData::invalid_request("A message is one object: send each by itself.", None);
+        return Err(Some(json!({"jsonrpc": "2.0", "id": null, "error": error})));
+    }
     let not_a_call = match serde_json::from_slice::<CallMessage>(line) {
         Ok(CallMessage { id, params, .. }) => {
             let mut request = CallToolRequest::new(CallToolRequestParams::new(params.name));
@@ -153,7 +158,7 @@ fn brief(error: &serde_json::Error) -> String {
 }
 
 impl Salvage {
-    pub fn is_request(&self) -> bool {
+    fn is_request(&self) -> bool {
         self.method.is_some() && self.id.is_some()
     }
 

@@ -46,6 +46,11 @@ fn a_bot_at_its_concurrency_can_still_cancel_and_a_client_that_goes_frees_its_pl
         });
         let over = own.start_call("s__echo", json!({}));
         assert_eq!((over.status, over.header("retry-after")), (429, "1"));
+        // serde would take a list for the members of a message.
+        let list =
+            json!(["tools/call", "2.0", 7, own.message("tools/call", json!({"name": "s__echo"}))["params"]]);
+        let headers = [("mcp-method", "tools/call"), ("mcp-name", "s__echo")];
+        assert_eq!(own.send("POST", &headers, &list.to_string()).status, 400);
         data(&other.call("s__echo", json!({})));
         assert_eq!(
             own.post(
