@@ -19,6 +19,7 @@ use rmcp::{
     service::RequestContext,
 };
 use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     client::{Client, Question, Questions},
@@ -31,7 +32,7 @@ const PATIENCE: Duration = Duration::from_secs(3600);
 #[derive(Default)]
 pub(super) struct Exchanges {
     /// By the `requestState` that the client was given.
-    waiting: Arc<Mutex<HashMap<String, (Exchange, Question)>>>,
+    waiting: Arc<Mutex<HashMap<String, Waiting>>>,
     pub activity: Mutex<Activity>,
 }
 
@@ -55,6 +56,12 @@ struct Exchange {
     questions: Option<mpsc::UnboundedReceiver<Question>>,
 }
 
+struct Waiting {
+    exchange: Exchange,
+    question: Question,
+    _lapse: AbortOnDropHandle<bool>,
+}
+
 impl Exchanges {
     /// Starts the work or takes it up again, and runs it to its result or its next question.
     pub async fn run<F>(
@@ -70,7 +77,8 @@ impl Exchanges {
         let mut answers = answers.unwrap_or_default();
         let mut exchange = match state {
             Some(state) => {
-                let (exchange, question) = self.waiting.lock().remove(&state).ok_or_else(unknown_state)?;
+                let Waiting { exchange, question, .. } =
+                    self.waiting.lock().remove(&state).ok_or_else(unknown_state)?;
                 let Some(answer) = answers.remove(&question.key) else {
                     return self.suspend(exchange, question);
                 };
@@ -108,12 +116,12 @@ impl Exchanges {
         // It need not be secret: only this bot can present it.
         let state = format!("{:016x}", RandomState::new().hash_one(waiting.len()));
         let requests = [(question.key.clone(), InputRequest::Elicitation(question.request.clone()))];
-        waiting.insert(state.clone(), (exchange, question));
         let (all, key) = (Arc::downgrade(&self.waiting), state.clone());
-        tokio::spawn(async move {
+        let lapse = tokio::spawn(async move {
             tokio::time::sleep(PATIENCE).await;
             all.upgrade().map(|all| all.lock().remove(&key)).is_some()
         });
+        waiting.insert(state.clone(), Waiting { exchange, question, _lapse: AbortOnDropHandle::new(lapse) });
         Ok(ServerResult::InputRequiredResult(InputRequiredResult::new(Some(requests.into()), Some(state))))
     }
 }
@@ -169,5 +177,26 @@ impl Drop for Running<'_> {
         let mut activity = self.0.lock();
         activity.running -= 1;
         activity.last = Some(Instant::now());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_call_that_is_taken_up_again_leaves_no_timer() {
+        let exchanges = Exchanges::default();
+        let form =
+            serde_json::json!({"message": "", "requestedSchema": {"type": "object", "properties": {}}});
+        let request = rmcp::model::ElicitRequest::new(serde_json::from_value(form).unwrap());
+        let question = Question { key: "input".into(), request, answer: tokio::sync::oneshot::channel().0 };
+        let exchange = Exchange { result: Box::pin(std::future::pending()), client: None, questions: None };
+        exchanges.suspend(exchange, question).unwrap();
+        let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
+        assert_eq!(tasks(), 1);
+        exchanges.waiting.lock().clear();
+        tokio::task::yield_now().await;
+        assert_eq!(tasks(), 0);
     }
 }
