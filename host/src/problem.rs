@@ -141,6 +141,9 @@ impl Source {
                 None if self.line_of(span.start).1.contains(['“', '”', '‘', '’']) => {
                     self.problem(span, message).help("use straight quotes")
                 }
+                None if self.line_of(span.start).1.contains('\u{a0}') => {
+                    self.problem(span, message).help("use a plain space in place of each no-break space")
+                }
                 None => self.problem(span, message),
             }
         })

@@ -38,6 +38,7 @@ impl<'a> Vault<'a> {
             if !is_shadowed && secrets::path(self.layout, &variable).symlink_metadata().is_err() {
                 secrets::store(self.layout, &variable, value)?;
                 self.new_names.push(variable.clone());
+                break;
             }
             if !is_shadowed && secrets::stored(self.layout, &variable).is_some_and(|stored| stored == value) {
                 break;

@@ -9,7 +9,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Config, secrets::Expander};
+use super::{
+    Config,
+    secrets::{Expander, only_variable, written_out_at},
+};
 use crate::{Layout, Problem, Target};
 
 /// A connection's `oauth`: what `noodle login` needs where it cannot find that out.
@@ -21,7 +24,7 @@ pub struct OAuthSettings {
     client_id: Option<Spanned<String>>,
     /// That client's secret, as `${NAME}`.
     #[schemars(with = "Option<String>")]
-    client_secret: Option<Spanned<String>>,
+    pub(super) client_secret: Option<Spanned<String>>,
     /// What to ask for. By default, what the server names.
     scopes: Vec<String>,
     /// The port of the redirect, `http://127.0.0.1:PORT/callback`. By default, any that is free.
@@ -105,11 +108,9 @@ impl Config {
                 );
             }
             match &oauth.client_secret {
-                Some(secret) if !secret.get_ref().starts_with("${") => problems.push(
-                    Problem::new(format!("the `client_secret` of `{name}` is written out")).help(
-                        "write \"${NAME}\", and put the value in that variable or in state/secrets/NAME",
-                    ),
-                ),
+                Some(secret) if only_variable(secret.get_ref()).is_none() => {
+                    problems.push(written_out_at(&self.source, secret.span()))
+                }
                 Some(_) if oauth.client_id.is_none() => {
                     problems.push(self.at(place, "`client_secret` goes with `client_id`"))
                 }

@@ -65,7 +65,8 @@ pub fn store(layout: &Layout, name: &str, value: &str) -> Result<(), Problem> {
 /// The value of a secret in the state.
 pub fn stored(layout: &Layout, name: &str) -> Option<String> {
     let text = std::fs::read_to_string(path(layout, name)).ok()?;
-    Some(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(&text).to_owned())
+    let text = text.trim_start_matches('\u{feff}');
+    Some(text.strip_suffix("\r\n").or(text.strip_suffix('\n')).unwrap_or(text).to_owned())
 }
 
 /// Fills in values for one server, and remembers which of them are secret.
@@ -87,7 +88,7 @@ impl Expander<'_> {
             }
             let set = std::env::var(variable).ok().filter(|value| !value.is_empty());
             let is_stored = set.is_none();
-            self.files.extend(is_stored.then(|| self.layout.state().join("secrets").join(variable)));
+            self.files.extend(is_stored.then(|| path(self.layout, variable)));
             let Some(value) = set.or_else(|| stored(self.layout, variable)) else {
                 return default.map(str::to_owned).ok_or_else(|| {
                     format!("it needs ${{{variable}}}: set that variable, or put the value in the file state/secrets/{variable}")
@@ -119,10 +120,13 @@ impl Expander<'_> {
     }
 }
 
-/// With what the environment has filled in, for finding programs.
+/// With what the environment or a default fills in, for finding programs.
 pub(super) fn expand_plain(text: &str) -> String {
-    substitute(text, |name, _| Ok(std::env::var(name).unwrap_or_else(|_| format!("${{{name}}}"))))
-        .unwrap_or_else(|_| text.to_owned())
+    let value_of = |name: &str, default: Option<&str>| {
+        let set = std::env::var(name).ok().filter(|value| !value.is_empty());
+        Ok(set.or(default.map(str::to_owned)).unwrap_or_else(|| format!("${{{name}}}")))
+    };
+    substitute(text, value_of).unwrap_or_else(|_| text.to_owned())
 }
 
 /// Replaces each `${NAME}` and `${NAME:-default}`, once: a value is never searched for more.
@@ -151,9 +155,9 @@ impl Config {
         for connection in self.file.connections.values() {
             let pairs =
                 connection.env.iter().chain(&connection.headers).map(|(name, value)| (name.as_str(), value));
-            for (name, text) in
-                pairs.chain(connection.command.iter().chain(&connection.url).map(|text| ("", text)))
-            {
+            let login = connection.oauth.iter().filter_map(|oauth| oauth.get_ref().client_secret.as_ref());
+            let others = connection.command.iter().chain(&connection.url).chain(login);
+            for (name, text) in pairs.chain(others.map(|text| ("", text))) {
                 let _ = substitute(text.get_ref(), |variable, _| {
                     let is_plain = ["HOME", "PATH", "USER", "LANG", "TZ", "TERM"].contains(&variable)
                         || variable.to_ascii_uppercase().ends_with("_PROXY");

@@ -60,8 +60,16 @@ impl Config {
     pub(super) fn settings_variables(&self) -> BTreeSet<String> {
         let tables =
             self.file.resources.values().flat_map(BTreeMap::values).chain(self.file.providers.values());
-        let texts = tables.flat_map(BTreeMap::values).filter_map(|value| value.get_ref().as_str());
-        texts.filter_map(secrets::only_variable).map(str::to_owned).collect()
+        let mut values: Vec<_> = tables.flat_map(BTreeMap::values).map(Spanned::get_ref).collect();
+        let mut names = BTreeSet::new();
+        while let Some(value) = values.pop() {
+            match value {
+                toml::Value::Array(items) => values.extend(items),
+                toml::Value::Table(table) => values.extend(table.values()),
+                other => names.extend(other.as_str().and_then(secrets::only_variable).map(str::to_owned)),
+            }
+        }
+        names
     }
 
     pub(super) fn settings_problems(&self, providers: &[&Manifest]) -> Vec<Problem> {

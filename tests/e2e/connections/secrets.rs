@@ -98,6 +98,7 @@ fn a_secret_that_is_written_in_the_file_is_an_error_that_does_not_quote_it() {
         "command = ['a', '--header', 'Authorization: Bearer hunter2']",
         "command = ['a', 'postgres://me:hunter2@db/app']",
         "url = 'https://example.com/?token=hunter2'",
+        "url = 'nowhere'\noauth = { client_id = 'a', client_secret = '${UNSET:-hunter2}' }",
     ] {
         let ran = Project::with(&format!("[connections.s]\n{table}")).run("check");
         assert!(!ran.expect(2, &["written out"]).stderr.contains("hunter2"));
@@ -122,4 +123,27 @@ fn a_rotated_secret_starts_its_server_again() {
     assert!(!is_known());
     project.write(".noodle/state/secrets/THE_VALUE", "rotated-1");
     crate::harness::wait_for("the new secret", || is_known().then_some(()));
+}
+
+#[test]
+fn a_stored_secret_is_the_same_however_an_editor_saves_it() {
+    let (project, _) = project_with(|own| StandIn::new(own, "s"), "env = { API_TOKEN = '${THE_VALUE}' }");
+    for saved in ["s3cret-1\n", "s3cret-1\r\n", "\u{feff}s3cret-1\r\n"] {
+        project.write(".noodle/state/secrets/THE_VALUE", saved);
+        assert_eq!(project.run("tool s echo --input {\"a\":\"s3cret-1\"}").json(), json!({"a": "[secret]"}));
+    }
+}
+
+#[test]
+fn no_agent_gets_a_variable_that_holds_a_secret_of_the_file() {
+    let project = Project::with(
+        "run.env = ['OF_LOGIN', 'OF_HEADER', 'ITS_OWN']
+[connections.s]
+url = 'nowhere'
+headers = { X-Key = '${OF_HEADER}' }
+oauth = { client_id = 'a', client_secret = '${OF_LOGIN}' }",
+    );
+    let ran = project
+        .shell("OF_LOGIN=a OF_HEADER=b ITS_OWN=c noodle run -- sh -c 'echo $OF_LOGIN$OF_HEADER$ITS_OWN'");
+    assert_eq!(ran.ok(), "c\n");
 }
