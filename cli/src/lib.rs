@@ -32,7 +32,7 @@ pub use bundled::extensions;
 use clap::Parser;
 use noodle::Provider;
 use noodle_broker::Broker;
-use noodle_host::Problems;
+use noodle_host::{Problem, Problems};
 
 /// The `noodle` program, with the bundled providers and any that you add.
 #[derive(Default)]
@@ -106,6 +106,11 @@ impl Noodle {
                 runtime.shutdown_background();
                 status
             });
-        status.unwrap_or_else(failure::Failure::report).into()
+        let lost =
+            output::lost().map(|error| Problem::new(format!("standard output cannot be written: {error}")));
+        status
+            .and_then(|status| lost.map_or(Ok(status), |lost| Err(lost.into())))
+            .unwrap_or_else(failure::Failure::report)
+            .into()
     }
 }

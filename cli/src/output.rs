@@ -3,18 +3,30 @@
 use std::{
     fmt::Display,
     io::{self, Write},
+    sync::OnceLock,
 };
 
 use noodle_schemas::visible;
 
-/// A line on standard output. False if nobody reads it any more.
+static LOST: OnceLock<io::Error> = OnceLock::new();
+
+/// A line on standard output. False if it was not written.
 pub fn line(text: impl Display) -> bool {
-    writeln!(io::stdout(), "{text}").is_ok()
+    let Err(error) = writeln!(io::stdout(), "{text}") else { return true };
+    if error.kind() != io::ErrorKind::BrokenPipe {
+        LOST.get_or_init(|| error);
+    }
+    false
 }
 
-/// A line on standard error.
+/// Why a line was lost that somebody wanted, as on a full disk.
+pub fn lost() -> Option<&'static io::Error> {
+    LOST.get()
+}
+
+/// Lines on standard error. They often quote a server.
 pub fn note(text: impl Display) {
-    let _ = writeln!(io::stderr(), "{text}");
+    let _ = writeln!(io::stderr(), "{}", indented(&text.to_string(), ""));
 }
 
 /// Data on one line of standard output.

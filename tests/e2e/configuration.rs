@@ -142,3 +142,23 @@ fn a_snapshot_shows_what_a_new_rule_changes() {
     project.configure("[[rules]]\nname = 'r'\ntools = ['files/delete']\ndeny = 'args.recursive'");
     project.run("snapshot --check").expect(1, &["+  args.recursive"]);
 }
+
+#[test]
+fn output_that_cannot_be_written_is_an_error_unless_nobody_reads_it() {
+    let project = Project::new();
+    project.shell("noodle permissions --json > /dev/full").expect(2, &["standard output", "No space"]);
+    project.shell("set -o pipefail; noodle generate schema | true").ok();
+}
+
+#[test]
+fn a_program_in_the_workspace_is_refused_as_a_variables_default_too() {
+    let project = Project::with("[connections.s]\ncommand = ['sh', '${UNSET_SERVER:-WORKSPACE/serve.sh}']");
+    let text = project.configuration().replace("WORKSPACE", &project.path("").to_string_lossy());
+    project.write("serve.sh", "").write(".noodle/noodle.toml", text);
+    project.run("check").expect(2, &["in the workspace of `coder`"]);
+}
+
+#[test]
+fn a_no_break_space_is_named() {
+    Project::with("hidden =\u{a0}[]").run("check").expect(2, &["no-break space"]);
+}

@@ -152,3 +152,20 @@ fn a_link_that_is_swapped_in_after_the_check_reaches_nothing() {
         );
     }
 }
+
+#[test]
+fn what_a_server_says_cannot_steer_the_operators_terminal() {
+    let project = Project::with("grants = ['s']");
+    let refuses = r#"import json, sys
+hello = {"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}}
+for request in filter(lambda message: "id" in message, map(json.loads, sys.stdin)):
+    answer = {"result": hello} if request["method"] == "initialize" else {"error": {"code": -32601, "message": "no\x1b[2J"}}
+    print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **answer}), flush=True)"#;
+    project
+        .write("../server.py", refuses)
+        .configure("[connections.s]\ncommand = ['/usr/bin/python3', '../../server.py']");
+    for words in ["check", "snapshot", "permissions", "tool", "add s"] {
+        let ran = project.run(words);
+        assert!(ran.stderr.contains(r"no\u001b[2J") && !ran.stderr.contains('\x1b'), "{words}: {ran:?}");
+    }
+}
