@@ -164,6 +164,7 @@ impl Login {
         }
         must_be_private(&found.metadata.authorization_endpoint)?;
         must_be_private(&found.metadata.token_endpoint)?;
+        found.metadata.registration_endpoint.as_deref().map_or(Ok(()), must_be_private)?;
         manager.set_metadata(found.metadata);
         manager.set_credential_store(store.clone());
         Ok((manager, store))

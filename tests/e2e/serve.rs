@@ -92,6 +92,16 @@ fn requests_from_a_pipe_that_then_closes_are_all_answered() {
 }
 
 #[test]
+fn more_requests_than_may_run_at_once_are_all_answered() {
+    let project = Project::new();
+    let mut client = RawClient::new(project.write("a", "fine"));
+    let read = json!({"name": "files__read", "arguments": {"path": "a"}});
+    for id in Vec::from_iter((0..2500).map(|_| client.start("tools/call", read.clone()))) {
+        assert_eq!(text(&client.response(id)["result"]), "fine");
+    }
+}
+
+#[test]
 fn a_slow_call_reports_progress_delays_no_other_and_can_be_cancelled() {
     for revision in [LEGACY, CURRENT] {
         let project = Project::new();

@@ -45,7 +45,8 @@ class Handler(BaseHTTPRequestHandler):
             case "/.well-known/oauth-authorization-server":
                 endpoints = {"authorization_endpoint": f"{base}/authorize", "token_endpoint": f"{base}/token"}
                 if "closed" not in quirks:
-                    endpoints["registration_endpoint"] = f"{base}/register"
+                    place = base.replace("http", "ws") if "exposed" in quirks else base
+                    endpoints["registration_endpoint"] = f"{place}/register"
                 ways = {"response_types_supported": ["code"], "code_challenge_methods_supported": ["S256"]}
                 self.reply(200, {"issuer": base, **endpoints, **ways})
             case "/authorize":

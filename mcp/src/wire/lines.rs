@@ -101,6 +101,11 @@ impl<W: AsyncWrite + Unpin + Send + 'static> Writer<W> {
         }
     }
 
+    /// How many bytes wait behind those that are being written.
+    pub fn unsent(&self) -> usize {
+        self.queued.lock().len()
+    }
+
     pub async fn flush(&self) -> io::Result<()> {
         let mut output = self.output.lock().await;
         let Output { stream, bytes, written } = output.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;

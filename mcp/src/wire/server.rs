@@ -7,13 +7,17 @@ use rmcp::{
     ErrorData, RoleServer,
     model::{
         CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest,
-        ConstString, InputResponses, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
+        ConstString, GetExtensions, InputResponses, JsonRpcVersion2_0, RequestId, RequestMetaObject,
+        ServerJsonRpcMessage,
     },
     transport::Transport,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    sync::Semaphore,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -22,10 +26,15 @@ use super::{
     salvage::Salvage,
 };
 
+/// Past either, nothing more is read for the time being, so a client cannot fill the memory.
+const MAX_RUNNING: usize = 2048;
+const MAX_UNSENT_BYTES: usize = 64 << 20;
+
 pub(crate) struct ServerWire<R, W> {
     reader: Reader<R>,
     writer: Arc<Writer<W>>,
     owes_answer: bool,
+    places: Arc<Semaphore>,
     input_ended: CancellationToken,
 }
 
@@ -52,7 +61,14 @@ struct CallParams {
 
 impl<R: AsyncRead + Unpin, W: AsyncWrite + Unpin + Send + 'static> ServerWire<R, W> {
     pub fn new(input: R, output: W, input_ended: CancellationToken) -> Self {
-        Self { reader: Reader::new(input), writer: Writer::new(output), owes_answer: false, input_ended }
+        let places = Arc::new(Semaphore::new(MAX_RUNNING));
+        Self {
+            reader: Reader::new(input),
+            writer: Writer::new(output),
+            owes_answer: false,
+            places,
+            input_ended,
+        }
     }
 }
 
@@ -69,15 +85,22 @@ impl<R: AsyncRead + Unpin + Send, W: AsyncWrite + Unpin + Send + 'static> Transp
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        let place = self.places.clone().acquire_owned().await.ok()?;
         loop {
-            if self.owes_answer {
+            if self.owes_answer || self.writer.unsent() > MAX_UNSENT_BYTES {
                 self.writer.flush().await.ok()?;
                 self.owes_answer = false;
             }
             let answer = match self.reader.next().await {
                 Some(Line::Whole([])) => None,
                 Some(Line::Whole(line)) => match parse(line) {
-                    Ok(message) => return Some(message),
+                    Ok(mut message) => {
+                        // It goes into the request's context, and so is free when the handler ends.
+                        if let ClientJsonRpcMessage::Request(sent) = &mut message {
+                            sent.request.extensions_mut().insert(Arc::new(place));
+                        }
+                        return Some(message);
+                    }
                     Err(answer) => answer,
                 },
                 Some(Line::Overlong(ends)) => Some(too_large(Salvage::from(ends))),
@@ -164,5 +187,38 @@ impl Salvage {
 
     fn is_call(&self) -> bool {
         self.method.as_deref() == Some(CallToolRequestMethod::VALUE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+    use rmcp::model::ServerResult;
+
+    use super::*;
+
+    fn pings(count: usize) -> io::Cursor<String> {
+        io::Cursor::new("{\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"ping\"}\n".repeat(count))
+    }
+
+    #[test]
+    fn past_the_most_requests_the_next_waits_for_one_to_end() {
+        let mut wire = ServerWire::new(pings(MAX_RUNNING + 1), Vec::new(), CancellationToken::new());
+        let mut running: Vec<_> = std::iter::from_fn(|| wire.receive().now_or_never()?).collect();
+        assert_eq!(running.len(), MAX_RUNNING);
+        running.pop();
+        assert!(wire.receive().now_or_never().flatten().is_some());
+    }
+
+    #[test]
+    fn a_client_that_does_not_read_is_not_read_either() {
+        let (output, _unread) = tokio::io::duplex(1024);
+        let mut wire = ServerWire::new(pings(2), output, CancellationToken::new());
+        let answer = ServerJsonRpcMessage::response(ServerResult::empty(()), RequestId::Number(1));
+        assert!(wire.send(answer).now_or_never().is_some());
+        assert!(wire.receive().now_or_never().is_some());
+        let long = ErrorData::internal_error("a".repeat(MAX_UNSENT_BYTES), None);
+        drop(wire.send(ServerJsonRpcMessage::error(long, Some(RequestId::Number(1)))));
+        assert!(wire.receive().now_or_never().is_none());
     }
 }

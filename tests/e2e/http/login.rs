@@ -166,6 +166,7 @@ fn a_login_that_cannot_be_made_says_why_and_stores_nothing() {
     let project = server.project("");
     sign_in(&project, &[], false).expect(1, &["access_denied"]);
     assert_eq!(project.read(".noodle/state/logins/wiki.json"), None);
+    sign_in(&Guarded::new(&["exposed"]).project(""), &[], false).expect(1, &["not https"]);
     project.run("login ../x --forget").expect(2, &[]);
     project.run("login new --url http://wiki.invalid/mcp").expect(1, &["not https"]);
     server.project("headers.Authorization = '${HOME}'").run("login wiki").expect(2, &["no Authorization"]);
