@@ -1,6 +1,6 @@
 //! A tool's parameters as command-line flags. Skills teach these, and `messenger` reads them.
 
-use std::collections::BTreeSet;
+use std::collections::{HashMap, HashSet};
 
 use heck::ToKebabCase;
 use noodle_schemas::Tool;
@@ -50,7 +50,8 @@ impl<'a> Flag<'a> {
             return Vec::new();
         };
         let required = view.input_schema.get("required").and_then(Value::as_array);
-        let mut taken = BTreeSet::new();
+        let required: HashSet<_> = required.into_iter().flatten().filter_map(Value::as_str).collect();
+        let (mut taken, mut numbers) = (HashSet::new(), HashMap::new());
         let flag = |(parameter, schema): (&'a String, &'a Value)| {
             let words = parameter.replace(|c: char| !c.is_ascii_alphanumeric(), " ").to_kebab_case();
             let stem = match words.as_str() {
@@ -62,7 +63,7 @@ impl<'a> Flag<'a> {
             let is_free = |name: &String| {
                 !taken.contains(name) && (name == parameter || !properties.contains_key(name))
             };
-            let numbered = (2..).map(|n| format!("{stem}-{n}"));
+            let numbered = numbers.entry(stem.clone()).or_insert(2_usize..).map(|n| format!("{stem}-{n}"));
             let name = std::iter::once(stem.clone()).chain(numbered).find(is_free).unwrap_or_default();
             taken.insert(name.clone());
             let items =
@@ -72,7 +73,7 @@ impl<'a> Flag<'a> {
                 parameter,
                 kind: FlagKind::of(items.unwrap_or(schema)),
                 repeats: items.is_some(),
-                required: required.is_some_and(|names| names.iter().any(|name| name == parameter.as_str())),
+                required: required.contains(parameter.as_str()),
                 schema,
             }
         };

@@ -10,6 +10,8 @@ mod root;
 mod rules;
 mod transforms;
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 pub use name::tool_name;
@@ -64,6 +66,10 @@ fn view(schema: &Value, role: Role) -> Value {
     Value::Object(root::one_object(view, role))
 }
 
+fn required(schema: &Object) -> impl Iterator<Item = &str> {
+    schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
+}
+
 /// Adds what `other` says to `schema`. Where both speak, `schema` stands, which can only be looser than both.
 fn merge(schema: &mut Object, other: Object) {
     for (keyword, theirs) in other {
@@ -75,7 +81,8 @@ fn merge(schema: &mut Object, other: Object) {
                 }
             }
             ("required" | "allOf", Some(Value::Array(ours)), Value::Array(mut theirs)) => {
-                theirs.retain(|item| !ours.contains(item));
+                let known: HashSet<_> = ours.iter().collect();
+                theirs.retain(|item| !known.contains(item));
                 ours.append(&mut theirs);
             }
             _ => {}

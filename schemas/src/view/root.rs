@@ -1,8 +1,10 @@
 //! Makes the root of a view one object with `properties`, whatever alternatives it had.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
-use super::{Role, merge};
+use super::{Role, merge, required};
 use crate::Object;
 
 pub(super) fn one_object(schema: Value, role: Role) -> Object {
@@ -51,10 +53,11 @@ fn unite(branches: &[Object], role: Role) -> Object {
         (name, if is_open { json!({}) } else { either(choices) })
     });
     let mut object = Object::from_iter([("properties".into(), united.collect())]);
-    let common = branches.iter().take(1).flat_map(required);
-    let common: Vec<_> = common
-        .filter(|name| branches.iter().all(|branch| required(branch).any(|other| other == *name)))
-        .collect();
+    let mut common: Vec<_> = branches.iter().take(1).flat_map(required).collect();
+    for branch in branches {
+        let own: HashSet<_> = required(branch).collect();
+        common.retain(|name| own.contains(name));
+    }
     if !common.is_empty() {
         object.insert("required".into(), common.into());
     }
@@ -67,7 +70,7 @@ fn unite(branches: &[Object], role: Role) -> Object {
 
 /// A property that fits any of the choices. The tags of an enum's variants become one `enum`.
 fn either(mut choices: Vec<Value>) -> Value {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     choices.retain(|choice| seen.insert(choice.to_string()));
     let tags: Option<Vec<_>> = choices.iter().map(|choice| choice.get("const")?.as_str()).collect();
     match (choices.as_slice(), tags) {
@@ -79,13 +82,15 @@ fn either(mut choices: Vec<Value>) -> Value {
 
 /// Says in words what the united schema no longer can: which properties go together.
 fn form(branch: &Object) -> String {
+    let needed: HashSet<_> = required(branch).collect();
     let names = properties(branch).map(|(name, property)| match property.get("const") {
         Some(tag) => format!("{name} = {tag}"),
-        None if required(branch).any(|other| other == name) => name.clone(),
+        None if needed.contains(name.as_str()) => name.clone(),
         None => format!("optionally {name}"),
     });
     let mut names: Vec<_> = names.collect();
-    let inherited = required(branch).filter(|name| properties(branch).all(|(other, _)| other != name));
+    let inherited =
+        required(branch).filter(|name| branch.get("properties").and_then(|own| own.get(name)).is_none());
     names.extend(inherited.map(str::to_owned));
     let names = if names.is_empty() { "none of these".into() } else { names.join(", ") };
     match branch.get("description").and_then(Value::as_str) {
@@ -96,8 +101,4 @@ fn form(branch: &Object) -> String {
 
 fn properties(schema: &Object) -> impl Iterator<Item = (&String, &Value)> {
     schema.get("properties").and_then(Value::as_object).into_iter().flatten()
-}
-
-fn required(schema: &Object) -> impl Iterator<Item = &str> {
-    schema.get("required").and_then(Value::as_array).into_iter().flatten().filter_map(Value::as_str)
 }

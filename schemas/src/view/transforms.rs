@@ -1,8 +1,10 @@
 //! Rewrites of one schema object, each for one thing that some client or model API rejects.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
-use super::merge;
+use super::{merge, required};
 use crate::{Object, integer_range, keyword, strip::strip_one};
 
 pub(super) fn drop_marks(schema: &mut Object) {
@@ -71,12 +73,11 @@ pub(super) fn replace_boolean_schemas(schema: &mut Object) {
 
 /// Leaving a parameter out says the same as `null`, unless its description gives `null` a meaning.
 pub(super) fn drop_null_from_optionals(schema: &mut Object) {
-    let required = schema.get("required").and_then(Value::as_array).cloned().unwrap_or_default();
+    let required: HashSet<_> = required(schema).map(str::to_owned).collect();
     let Some(Value::Object(properties)) = schema.get_mut("properties") else { return };
     for (name, property) in properties {
         let description = property.get("description").and_then(Value::as_str).unwrap_or_default();
-        let needs_null =
-            required.iter().any(|other| other == name) || description.to_lowercase().contains("null");
+        let needs_null = required.contains(name) || description.to_lowercase().contains("null");
         if let (false, Value::Object(property)) = (needs_null, property) {
             drop_null(property);
         }
