@@ -20,7 +20,8 @@ pub fn check(source: &str) -> Result<(), String> {
 }
 
 fn parse(source: &str) -> Result<(), String> {
-    let expression = PrattParser::new().max_recursion_depth(MAX_DEPTH).parse(source).map_err(|errors| {
+    let parser = PrattParser::new().enable_optional_syntax(true).enable_ident_escape_syntax(true);
+    let expression = parser.max_recursion_depth(MAX_DEPTH).parse(source).map_err(|errors| {
         let first = errors.errors.first();
         let detail = first.map(|error| format!(", at character {}: {}", error.pos.1.max(1), error.msg));
         format!("this is not valid CEL{}", detail.unwrap_or_default())
@@ -35,6 +36,13 @@ fn parse(source: &str) -> Result<(), String> {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn what_the_engine_reads_is_valid() {
+        for source in ["self.?limit.orValue(0) < 5", "self[?0].hasValue()", "self.`dry-run`"] {
+            assert_eq!(super::check(source), Ok(()));
+        }
+    }
+
     #[test]
     fn nesting_of_any_kind_gives_an_answer() {
         for (open, close) in

@@ -36,13 +36,14 @@ pub fn derive_output(input: TokenStream) -> TokenStream {
 
 /// Makes a provider of the `#[tool]` methods in an `impl` block.
 ///
-/// It takes `id`, `title` and `activation`. The first paragraph of the block's doc comment is the summary, and
-/// the rest the instructions.
+/// It takes `id`, `title`, `activation`, `needs`, `install`, `settings` and `resources`. The first paragraph of the
+/// block's doc comment is the summary, and the rest the instructions.
 ///
 /// `#[tool]` takes `name`, `title`, `read_only`, `destructive`, `idempotent`, `open_world`, `timeout`, and
 /// `resource_list` with `path`. A tool takes `&self`, and may take its arguments and a `Context`.
 ///
-/// A method `#[released] async fn(&self, &BotId, &str, &str)` becomes `Provider::released`.
+/// A method `#[released] async fn(&self, &BotId, &str, &str)` becomes `Provider::released`, and
+/// `#[companion] fn(&self, Site) -> impl Companion` becomes `Provider::companion`.
 #[proc_macro_attribute]
 pub fn provider(options: TokenStream, item: TokenStream) -> TokenStream {
     provider::attribute(options.into(), parse_macro_input!(item)).into()
