@@ -13,7 +13,7 @@ use serde_json::Value;
 use crate::Args;
 
 /// A resource as the operator declared it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Declared {
     /// Its id.
     pub id: String,
@@ -76,6 +76,13 @@ impl Declared {
     }
 }
 
+/// Without its settings, which hold secrets.
+impl fmt::Debug for Declared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Declared").field("id", &self.id).field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
+
 impl AsRef<Path> for SettingPath {
     fn as_ref(&self) -> &Path {
         &self.0
@@ -114,3 +121,13 @@ macro_rules! formats {
     )+};
 }
 formats!(SettingPath => "path", Secret => "secret");
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_resource_is_printed_without_its_secrets() {
+        let settings = serde_json::json!({"password": "hunter2"});
+        let printed = format!("{:?}", super::Declared { id: "work".into(), settings, folder: "/a".into() });
+        assert!(printed.contains("work") && !printed.contains("hunter2"), "{printed}");
+    }
+}
