@@ -61,6 +61,12 @@ impl Kinds {
         }
     }
 
+    /// What JSON Schema's `type` allows: one name, or a list of them.
+    pub fn from_schema_type(names: &Value) -> Self {
+        let names = names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice);
+        names.iter().filter_map(Value::as_str).map(Self::from_schema_name).collect()
+    }
+
     pub fn from_cel_name(name: &str) -> Option<Self> {
         NAMES.iter().find(|(_, cel, _)| *cel == name).map(|(kind, ..)| *kind)
     }

@@ -67,7 +67,7 @@ impl<'s> Sampler<'s> {
         let mut parts = Vec::new();
         self.flatten(like.next_back().unwrap_or(schema), wishes, &mut parts);
         let get = |keyword: &str| parts.iter().find_map(|part| part.get(keyword));
-        let kinds = get("type").map_or(Kinds::JSON, super::schema::kinds);
+        let kinds = get("type").map_or(Kinds::JSON, Kinds::from_schema_type);
         let mut length = None;
         for wish in own() {
             match wish {

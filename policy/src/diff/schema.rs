@@ -19,7 +19,7 @@ use super::{
     sample::{Place, Wish, Wishes},
     text_of,
 };
-use crate::{MAX_ARGUMENT_DEPTH, kinds::Kinds, pointer::child_pointer};
+use crate::{MAX_ARGUMENT_DEPTH, pointer::child_pointer};
 
 /// Keywords that no validator acts on. A default matters only where it is filled in, and `$schema` only
 /// as a draft; both are compared apart.
@@ -79,12 +79,6 @@ pub(super) fn compare(old: Version<'_>, new: Version<'_>) -> Vec<Finding> {
 pub(super) fn resolve<'s>(root: &'s Value, reference: &Value) -> Option<&'s Value> {
     let pointer = reference.as_str()?.strip_prefix('#')?;
     root.pointer(&percent_encoding::percent_decode_str(pointer).decode_utf8().ok()?)
-}
-
-/// What a `type` allows.
-pub(super) fn kinds(names: &Value) -> Kinds {
-    let names = names.as_array().map_or(std::slice::from_ref(names), Vec::as_slice);
-    names.iter().filter_map(Value::as_str).map(Kinds::from_schema_name).collect()
 }
 
 /// Where a pair of subschemas is, and what follows from what is around it.

@@ -154,11 +154,7 @@ impl<'d> Reader<'d> {
                 && !in_place.iter().chain(keywords).any(|other| object.contains_key(*other))
         };
         match (keyword, value) {
-            ("type", Value::String(name)) => node.kinds = node.kinds & Kinds::from_schema_name(name),
-            ("type", Value::Array(names)) => {
-                node.kinds = node.kinds
-                    & names.iter().filter_map(Value::as_str).map(Kinds::from_schema_name).collect();
-            }
+            ("type", Value::String(_) | Value::Array(_)) => node.kinds = Kinds::from_schema_type(value),
             ("enum", Value::Array(values)) if node.values.is_none() => node.values = Some(values.clone()),
             ("const", _) if draft > Draft::Draft4 => node.values = Some(vec![value.clone()]),
             ("default", _) => node.default = Some(value.clone()),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{At, Pair, Walk, kinds, resolve};
+use super::{At, Pair, Walk, resolve};
 use crate::{
     diff::{Verdict, sample::Wish},
     kinds::Kinds,
@@ -33,7 +33,7 @@ fn kinds_of(root: &Value, schema: &Value, depth: usize) -> Kinds {
             resolve(root, reference).map_or(Kinds::JSON, |target| kinds_of(root, target, depth + 1))
         }
         None => match (schema.get("type"), list("enum"), list("anyOf").or(list("oneOf"))) {
-            (Some(names), ..) => kinds(names),
+            (Some(names), ..) => Kinds::from_schema_type(names),
             (_, Some(values), _) => values.iter().map(Kinds::of).collect(),
             (_, _, Some(branches)) => {
                 branches.iter().map(|branch| kinds_of(root, branch, depth + 1)).collect()

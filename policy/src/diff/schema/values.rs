@@ -4,7 +4,7 @@ use jsonschema::Draft;
 use noodle_schemas::Object;
 use serde_json::{Value, json};
 
-use super::{At, Pair, Walk, kinds};
+use super::{At, Pair, Walk};
 use crate::{
     diff::{Verdict, few, sample::Wish},
     kinds::Kinds,
@@ -15,7 +15,7 @@ impl<'a> Walk<'a> {
         let (old, new) = pair.take("type");
         // The input is an object, whether or not its schema says so.
         let unsaid = if at.place.is_empty() { Kinds::MAP } else { Kinds::JSON };
-        let [before, now] = [old, new].map(|names| names.map_or(unsaid, kinds) & unsaid);
+        let [before, now] = [old, new].map(|names| names.map_or(unsaid, Kinds::from_schema_type) & unsaid);
         let samples = [json!("text"), json!(1), json!(1.5), json!(true), json!([]), json!({}), Value::Null];
         let gained = samples.into_iter().filter(|own| (now - before).meets(Kinds::of(own))).map(Wish::Is);
         if !now.within(before) {
