@@ -128,24 +128,27 @@ fn equal(left: &dyn Val, right: &dyn Val) -> Result<bool, ExecutionError> {
             (left, right) => Ok(left.is_none() && right.is_none()),
         },
         [Scalar::Other(_), _] if size(left) != size(right) => Ok(false),
-        [Scalar::Other(Kinds::LIST), _] => elements(left)?
-            .zip(elements(right)?)
-            .try_fold(true, |same, (left, right)| Ok(same && equal(left, right)?)),
-        [Scalar::Other(_), _] => {
-            elements(left)?.try_fold(true, |same, key| match (get(left, key)?, get(right, key)?) {
-                (Some(left), Some(right)) if same => equal(left.as_ref(), right.as_ref()),
-                _ => Ok(false),
-            })
+        [Scalar::Other(Kinds::LIST), _] => {
+            all(elements(left)?.zip(elements(right)?).map(|(left, right)| equal(left, right)))
         }
+        [Scalar::Other(_), _] => all(elements(left)?.map(|key| match (get(left, key)?, get(right, key)?) {
+            (Some(left), Some(right)) => equal(left.as_ref(), right.as_ref()),
+            _ => Ok(false),
+        })),
         _ => Ok(true),
     }
+}
+
+/// Stops at the first that is not true, since only what is compared is paid for.
+fn all(mut answers: impl Iterator<Item = Result<bool, ExecutionError>>) -> Result<bool, ExecutionError> {
+    answers.find(|answer| *answer != Ok(true)).unwrap_or(Ok(true))
 }
 
 fn is_in(value: &dyn Val, container: &dyn Val) -> Result<bool, ExecutionError> {
     if Scalar::of(container) == Scalar::Other(Kinds::MAP) {
         return Ok(get(container, value)?.is_some());
     }
-    elements(container)?.try_fold(false, |found, item| Ok(found || equal(value, item)?))
+    elements(container)?.map(|item| equal(value, item)).find(|found| *found != Ok(false)).unwrap_or(Ok(false))
 }
 
 fn ordered(op: Op, left: &dyn Val, right: &dyn Val) -> Result<bool, ExecutionError> {
@@ -228,7 +231,9 @@ fn skip<'b, 'v>(arguments: Arguments<'b, 'v>) -> Outcome<'b, 'v> {
     let Scalar::Number(Number::Int(count)) = Scalar::of(count) else {
         return Err(wrong_type(Kinds::INT, Scalar::of(count)));
     };
-    list(elements(items)?.skip(usize::try_from(count.max(0)).unwrap_or(usize::MAX)))
+    let mut items = elements(items)?;
+    spend(items.by_ref().take(usize::try_from(count.max(0)).unwrap_or(usize::MAX)).count())?;
+    list(items)
 }
 
 /// The fields of what `url` gives, besides `port`.

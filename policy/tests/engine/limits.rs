@@ -213,3 +213,11 @@ fn defaults_that_bring_in_defaults_come_to_an_end() {
     let policy = load(&object(json!({"a?": more, "b?": more, "repos?": {"type": "array", "items": repo()}})));
     assert_calls(&policy, [(json!({}), "TooLarge")]);
 }
+
+#[test]
+fn items_that_are_skipped_are_paid_for() {
+    let schema = object(json!({"rows": {"type": "array", "items": {"type": "array"}}}));
+    let rule = deny("args.rows.exists(row, row.exists(cell, size(skip(row, 4000)) > 0))");
+    let decision = call(&load_with(&schema, &[], rule).unwrap(), json!({"rows": [vec![0; 4000]]}));
+    assert!(verdict(&decision).starts_with("EvaluationError"), "{decision:?}");
+}
