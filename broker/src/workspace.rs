@@ -10,11 +10,14 @@ mod departure;
 mod directory;
 mod draft;
 mod fs;
+mod git_config;
 mod ignores;
 mod indirect;
 mod path_set;
 mod resolve;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::{
     fmt, io,

@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     fs::{File, TryLockError},
     io,
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -61,9 +62,7 @@ impl Changes {
         let (mut changes, mut handles) = (Self::default(), HashMap::new());
         for (index, &(access, path, pointer)) in paths.iter().enumerate() {
             let also_changes = |&(other, other_path, _): &(Access, &str, &str)| {
-                let below = |a: &str, b: &str| {
-                    a.strip_prefix(b).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-                };
+                let below = |inner: &str, outer: &str| Path::new(inner).starts_with(outer);
                 other.changes() && (below(path, other_path) || below(other_path, path))
             };
             if access.changes() && paths.iter().take(index).any(also_changes) {

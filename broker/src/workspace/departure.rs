@@ -1,6 +1,6 @@
 //! Moving and removing. A folder goes only if everything in it may.
 
-use std::io;
+use std::{io, path::Path};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
@@ -59,20 +59,16 @@ impl Leaving {
     /// Checks a plan against what is there now, and against the hidden and protected paths of `workspace`.
     pub fn verify(&self, workspace: &Workspace, plan: &Plan) -> io::Result<()> {
         let (dir, name) = workspace.parent(&self.path)?;
-        let is_folder = dir.symlink_metadata(name)?.is_dir();
-        workspace.admit(&self.path, self.access, is_folder).map_err(as_io)?;
+        let kind = kind_of(dir.symlink_metadata(name)?.file_type());
+        admit(workspace, &self.path, kind)?;
         let destination = match plan {
-            Plan::MoveTo(to) if to.strip_prefix(&self.path).is_some_and(|rest| rest.starts_with('/')) => {
+            Plan::MoveTo(to) if Path::new(to).starts_with(&self.path) => {
                 return Err(as_io(refuse(&self.path, "cannot be moved into itself.")));
             }
-            // A link may lead to a folder, and so stand in for one.
-            Plan::MoveTo(to) => {
-                workspace.admit(to, Access::Write, self.kind != EntryKind::File).map(|()| Some(to.as_str()))
-            }
-            Plan::Delete { .. } => Ok(None),
+            Plan::MoveTo(to) => admit(workspace, to, kind).map(|()| Some(to.as_str()))?,
+            Plan::Delete { .. } => None,
         };
-        let destination = destination.map_err(as_io)?;
-        if !is_folder {
+        if kind != EntryKind::Folder {
             return Ok(());
         }
         let folder = dir.open_dir_nofollow(name)?;
@@ -100,12 +96,11 @@ impl Leaving {
             )));
         }
         for entry in list(dir)? {
-            let is_folder = entry.kind == EntryKind::Folder;
             let (from, to) = (join(from, &entry.name), to.map(|to| join(to, &entry.name)));
             if entry.kind == EntryKind::Other && dir.symlink_metadata(&entry.name).is_err() {
                 return Err(as_io(refuse(&from, "has a name that is not UTF-8, so it cannot be checked.")));
             }
-            if workspace.hidden.covers_entry(&from, is_folder) {
+            if counts_as_folder(entry.kind).any(|is_folder| workspace.hidden.covers_entry(&from, is_folder)) {
                 // The usual refusal would give away its name.
                 let message = format!(
                     "{:?} holds something that is hidden from you, so it stays. Name its entries one by one.",
@@ -114,9 +109,9 @@ impl Leaving {
                 return Err(as_io(Refusal::new(RefusalCode::Hidden, message)));
             }
             for path in [Some(&from), to.as_ref()].into_iter().flatten() {
-                workspace.admit(path, Access::Write, is_folder).map_err(as_io)?;
+                admit(workspace, path, entry.kind)?;
             }
-            if is_folder {
+            if entry.kind == EntryKind::Folder {
                 self.verify_below(
                     workspace,
                     &dir.open_dir_nofollow(&entry.name)?,
@@ -146,6 +141,18 @@ impl Leaving {
         *self.plan.lock() = Some(plan);
         Ok(())
     }
+}
+
+/// A link may lead to a folder, and so stand in for one: it is held to the patterns for both.
+fn counts_as_folder(kind: EntryKind) -> impl Iterator<Item = bool> {
+    [kind == EntryKind::Folder].into_iter().chain((kind == EntryKind::Link).then_some(true))
+}
+
+/// Refuses a path that something of this kind may not leave or come to.
+fn admit(workspace: &Workspace, path: &str, kind: EntryKind) -> io::Result<()> {
+    counts_as_folder(kind)
+        .try_for_each(|is_folder| workspace.admit(path, Access::Write, is_folder))
+        .map_err(as_io)
 }
 
 impl Departure for Leaving {

@@ -3,7 +3,7 @@
 use std::{fs::File, io, sync::Arc};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, FileType, OpenOptions};
+use cap_std::fs::{Dir, DirEntry, FileType, OpenOptions};
 use noodle::{Entry, EntryKind, hosting::Directory};
 use noodle_schemas::{Access, Refusal, RefusalCode};
 
@@ -84,18 +84,21 @@ impl Directory for OpenFolder {
 
 /// Everything in a folder, hidden or not, in the system's order.
 pub(super) fn list(dir: &Dir) -> io::Result<Vec<Entry>> {
-    let entry = |entry: io::Result<cap_std::fs::DirEntry>| {
+    let entry = |entry: io::Result<DirEntry>| {
         let entry = entry?;
-        let mut kind = entry.file_type()?;
-        if kind == FileType::unknown() {
-            kind = entry.metadata()?.file_type();
-        }
+        let kind = type_of(&entry)?;
         Ok(match entry.file_name().into_string() {
             Ok(name) => Entry { name, kind: kind_of(kind) },
             Err(name) => Entry { name: name.to_string_lossy().into_owned(), kind: EntryKind::Other },
         })
     };
     dir.entries()?.map(entry).collect()
+}
+
+/// Some file systems leave an entry's type out of the listing.
+pub(super) fn type_of(entry: &DirEntry) -> io::Result<FileType> {
+    let listed = entry.file_type()?;
+    if listed == FileType::unknown() { Ok(entry.metadata()?.file_type()) } else { Ok(listed) }
 }
 
 pub(super) fn kind_of(kind: FileType) -> EntryKind {

@@ -1,8 +1,12 @@
 //! Guards what has an innocent name, but that a guarded path leads to. It looks once, when the workspace opens.
 
-use std::sync::Arc;
+use std::{io::Read, sync::Arc};
 
-use super::{Workspace, directory::open_regular, join};
+use super::{
+    Workspace,
+    directory::{open_regular, type_of},
+    git_config, join,
+};
 
 impl Workspace {
     /// `.env` or `.git/hooks/pre-commit` is often a link. Looks at the top of the workspace, and two levels into
@@ -11,7 +15,7 @@ impl Workspace {
         let mut folders = vec![(".".to_owned(), 0)];
         while let Some((folder, depth)) = folders.pop() {
             for entry in self.root.dir.read_dir(&folder).into_iter().flatten().flatten() {
-                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), entry.file_type()) else {
+                let (Ok(name), Ok(kind)) = (entry.file_name().into_string(), type_of(&entry)) else {
                     continue;
                 };
                 let path = join(&folder, &name);
@@ -37,17 +41,10 @@ impl Workspace {
     /// Protects the hooks folder, file monitor and included files that the repository's configuration names.
     pub(super) fn guarding_what_git_runs(mut self) -> Self {
         let file = self.parent(".git/config").and_then(|(dir, name)| open_regular(&dir, name, name));
-        for line in file.and_then(std::io::read_to_string).unwrap_or_default().lines() {
-            let Some((key, value)) = line.split_once('=') else { continue };
-            let value = shlex::split(value).unwrap_or_default();
-            let path = match key.trim().to_ascii_lowercase().as_str() {
-                "hookspath" => value.join(" "),
-                "fsmonitor" => {
-                    value.into_iter().next().filter(|program| program.contains('/')).unwrap_or_default()
-                }
-                "path" => std::path::Path::new(".git").join(value.join(" ")).to_string_lossy().into_owned(),
-                _ => continue,
-            };
+        let mut bytes = Vec::new();
+        // Without a configuration there is nothing to guard.
+        let _ = file.and_then(|mut file| file.read_to_end(&mut bytes));
+        for path in git_config::paths(&String::from_utf8_lossy(&bytes)) {
             if let Ok(Some(target)) = self.follow(&path, true, |_, _| Ok(()))
                 && target != "."
                 && !self.protected.covers(&target, true)

@@ -61,8 +61,7 @@ impl PathSet {
             set.patterns.push(line);
         }
         let mut builder = GitignoreBuilder::new(".");
-        let added =
-            set.patterns.iter().try_for_each(|line| builder.add_line(None, &line.to_lowercase()).map(drop));
+        let added = set.patterns.iter().try_for_each(|line| builder.add_line(None, &folded(line)).map(drop));
         set.own = added.and_then(|()| builder.build()).map_err(|error| PatternError {
             pattern: set.patterns.last().cloned().unwrap_or_default(),
             problem: format!("is one too many: {error}"),
@@ -73,7 +72,7 @@ impl PathSet {
     pub fn pin(&mut self, path: &str) {
         let path = path.trim_matches('/').to_owned();
         if !self.pinned.contains(&path) {
-            self.folded_pins.push(path.to_lowercase());
+            self.folded_pins.push(folded(&path).into_owned());
             self.pinned.push(path);
         }
     }
@@ -142,7 +141,8 @@ enum Verdict {
 
 fn folded(path: &str) -> Cow<'_, str> {
     if path.bytes().any(|b| b.is_ascii_uppercase() || !b.is_ascii()) {
-        path.to_lowercase().into()
+        // A capital sigma has two small forms, and which one it gets depends on what follows.
+        path.to_lowercase().replace('ς', "σ").into()
     } else {
         path.into()
     }

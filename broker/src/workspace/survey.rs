@@ -5,7 +5,7 @@ use std::{io, path::PathBuf};
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 
-use super::{PathSet, Workspace, defaults, join};
+use super::{PathSet, Workspace, defaults, directory::type_of, join};
 
 /// The hidden and protected paths of a workspace at one moment, as absolute paths.
 #[derive(Debug, Default, Clone, PartialEq, Eq)]
@@ -77,7 +77,7 @@ impl Workspace {
             let entry = entry.map_err(failed)?;
             let name = entry.file_name();
             let path = join(folder, &name.to_string_lossy());
-            let is_folder = entry.file_type().map_err(failed)?.is_dir();
+            let is_folder = type_of(&entry).map_err(failed)?.is_dir();
             let is_hidden = if place == Place::InPackages { PathSet::names } else { PathSet::covers_entry };
             if is_hidden(&self.hidden, &path, is_folder) {
                 survey.hidden.push(absolute.join(&name));
