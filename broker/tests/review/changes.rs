@@ -383,3 +383,13 @@ fn in_branches_that_overlap_a_bound_is_decided_and_a_tag_is_not() {
     let unchecked = json!({"marks": null, "rules": null});
     expect(&wide.with(&unchecked), &tagged.with(&unchecked), Narrower, "may no longer be");
 }
+
+#[test]
+fn a_list_of_prompts_is_narrower_than_all_of_them_only_if_it_passes_no_new_arguments() {
+    let with =
+        |prompts: Value| base().with(&json!({"settings": {"connections": {"p": {"prompts": prompts}}}}));
+    expect(&with(json!(true)), &with(json!(["review"])), Narrower, "`connections.p.prompts`");
+    // Beside marks, a prompt that is only named takes no arguments.
+    let table = json!([{"name": "review", "unmarked": true}]);
+    expect(&with(json!(true)), &with(table), Undecided, "`connections.p.prompts`");
+}

@@ -9,7 +9,7 @@ use super::{Finding, Verdict, few, text_of};
 /// How a key bears on what a bot can do.
 #[derive(Clone, Copy)]
 enum Bearing {
-    /// A list, of which each entry permits something. `true` is all there could be.
+    /// A list, of which each entry permits something. `true` is every plain entry there could be.
     Permits,
     /// A flag that permits when it is `.0`, and that is `.1` when left out.
     Flag(bool, bool),
@@ -101,6 +101,8 @@ fn compare<'v>(
         Some(Bearing::Permits) if all_are(|own| own.is_array() || own.is_boolean()) => {
             match [old, new].map(|value| value == Some(&Value::Bool(true))) {
                 [false, false] => findings.extend(lists(&key, old, new)),
+                // An entry that is a table may lift a bound which `true` is under.
+                [true, false] if has_tables(new) => findings.push(changed(Verdict::Undecided)),
                 [before, now] => findings.push(changed(by(before, now))),
             }
         }
@@ -143,6 +145,10 @@ fn compare<'v>(
         }
         _ => findings.push(changed(Verdict::Undecided)),
     }
+}
+
+fn has_tables(list: Option<&Value>) -> bool {
+    list.and_then(Value::as_array).is_some_and(|entries| entries.iter().any(Value::is_object))
 }
 
 fn lists(key: &str, old: Option<&Value>, new: Option<&Value>) -> Vec<Finding> {
