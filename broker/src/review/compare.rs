@@ -71,7 +71,7 @@ fn comparable<'s>(
     }
     for (id, before, now) in paired(&old.providers, &new.providers) {
         let Some((before, now)) = before.zip(now) else { continue };
-        // The test kit's first snapshots are of providers that could not be confined.
+        // Format 1 has no manifest, and a connection that was pinned at its first use has no terms.
         let is_unsaid =
             |own: &super::ProviderRecord| !own.has_manifest || (own.is_connection() && own.terms.is_none());
         if is_unsaid(before) == is_unsaid(now) {

@@ -81,7 +81,11 @@ fn print(content: impl Serialize) -> String {
     content.sort_all_objects();
     let mut file = Object::from_iter([("version".into(), VERSION.into())]);
     file.extend(if let Value::Object(content) = content { content } else { Object::new() });
-    format!("{:#}", Value::Object(file)).lines().flat_map(|line| [visible(line), "\n".into()]).collect()
+    plain(&format!("{:#}", Value::Object(file)))
+}
+
+fn plain(text: &str) -> String {
+    text.lines().flat_map(|line| [visible(line), "\n".into()]).collect()
 }
 
 /// The content, and the version, which the test kit's first snapshots lack.
@@ -165,13 +169,12 @@ impl ProviderRecord {
             own.insert("needs".into(), json!(needs));
             print(own)
         });
-        let plain = |text: &String| text.lines().flat_map(|line| [visible(line), "\n".into()]).collect();
         let texts = [
             Some(print(json!({"manifest": manifest, "tools": self.tools}))),
             confinement,
             self.terms.as_ref().map(print),
-            self.checks.as_ref().map(plain),
-            self.skill.as_ref().map(plain),
+            self.checks.as_deref().map(plain),
+            self.skill.as_deref().map(plain),
         ];
         OF_A_PROVIDER.into_iter().zip(texts).filter_map(|(names, text)| Some((names, text?))).collect()
     }
