@@ -181,11 +181,8 @@ impl PromptTerms {
 
 impl Kind {
     fn is_assigned(&self, profile: &Profile, id: &str) -> bool {
-        let folded = |ids: &IdSet| ids.entries().into_iter().map(str::to_ascii_lowercase).collect::<IdSet>();
-        let covers = |ids: &IdSet| {
-            ids.contains(id) || (self.ignore_case && folded(ids).contains(&id.to_ascii_lowercase()))
-        };
-        profile.assignments.get(&self.name).is_some_and(|ids| covers(ids))
+        let covers = if self.ignore_case { IdSet::contains_in_any_case } else { IdSet::contains };
+        profile.assignments.get(&self.name).is_some_and(|ids| covers(ids, id))
     }
 }
 

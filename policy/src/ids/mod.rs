@@ -35,6 +35,11 @@ impl IdSet {
         self.written.contains(id)
     }
 
+    /// Whether an entry covers this id, whatever the ASCII case of either.
+    pub fn contains_in_any_case(&self, id: &str) -> bool {
+        self.respelled(&self.lower_case, lower_case).contains(&lower_case(id))
+    }
+
     /// The entry that covers this id: a wildcard if there is one, else the id itself.
     pub fn covering(&self, id: &str) -> Option<&str> {
         self.written.wildcard_for(id).or_else(|| self.written.exact(id))
@@ -60,7 +65,7 @@ impl IdSet {
     pub(crate) fn contains_as(&self, id: &str, spelling: Spelling) -> bool {
         match spelling {
             Spelling::Exact => self.contains(id),
-            Spelling::AnyCase => self.respelled(&self.lower_case, lower_case).contains(&lower_case(id)),
+            Spelling::AnyCase => self.contains_in_any_case(id),
             Spelling::Host => self.respelled(&self.hosts, address::host_pattern).contains(id),
         }
     }
