@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use noodle::Progress;
+use noodle::{Progress, hosting::Supervisor};
 use noodle_schemas::BotId;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
@@ -19,8 +19,8 @@ pub struct Call {
     pub caller: Option<Arc<dyn Caller>>,
     /// Ends the call. Dropping its future does too.
     pub cancellation: Option<CancellationToken>,
-    /// A person has approved exactly these arguments. The call is decided as any other, but does not ask again;
-    /// if the arguments now normalize to something else, it is refused.
+    /// A person has approved exactly these arguments, as the [`Question`](crate::Question) had them. The call is decided
+    /// as any other, but does not ask again; if the arguments now normalize to something else, it is refused.
     pub approved: Option<Approved>,
 }
 
@@ -48,7 +48,20 @@ pub trait Caller: Send + Sync {
     }
 }
 
-pub(crate) fn cannot_elicit() -> noodle::Error {
+/// Passes a provider's question to the caller. The bot must have the request both before and after.
+pub(crate) async fn elicit(
+    supervisor: &dyn Supervisor,
+    caller: Option<&dyn Caller>,
+    request: Value,
+) -> noodle::Result<Value> {
+    let caller = caller.filter(|caller| caller.can_elicit()).ok_or_else(cannot_elicit)?;
+    supervisor.authorize().await?;
+    let answer = caller.elicit(request).await?;
+    supervisor.authorize().await?;
+    Ok(answer)
+}
+
+fn cannot_elicit() -> noodle::Error {
     noodle::Error::new("This client cannot ask its user for input.")
 }
 

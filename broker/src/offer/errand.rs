@@ -11,7 +11,7 @@ use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{Offer, OfferError, Wanted};
-use crate::{Broker, Caller, call::cannot_elicit};
+use crate::{Broker, Caller, call};
 
 /// A request while its server has it. The server may put questions to the caller.
 pub(super) struct Errand {
@@ -67,11 +67,7 @@ impl Supervisor for Errand {
     fn progress(&self, _: Progress) {}
 
     async fn elicit(&self, request: Value) -> noodle::Result<Value> {
-        let caller = self.caller.as_ref().filter(|caller| caller.can_elicit()).ok_or_else(cannot_elicit)?;
-        self.authorize().await?;
-        let answer = caller.elicit(request).await?;
-        self.authorize().await?;
-        Ok(answer)
+        call::elicit(self, self.caller.as_deref(), request).await
     }
 
     fn cancellation(&self) -> &CancellationToken {

@@ -16,7 +16,7 @@ use tokio::{sync::Notify, time::Instant};
 use tokio_util::sync::CancellationToken;
 
 use super::{Checked, lending::Workplace};
-use crate::{Broker, Caller, Profile, call::cannot_elicit};
+use crate::{Broker, Caller, Profile, call};
 
 /// A tool that reports faster than its caller listens loses the oldest reports.
 const MAX_QUEUED_PROGRESS: usize = 1024;
@@ -89,8 +89,7 @@ impl Running {
                 // A tool that blocked its thread kept the timer from firing.
                 _ if Instant::now() > deadline => Err(timed_out()),
                 Ok(result) => Ok(result),
-                // The panic's text may hold anything, and standard error has it already.
-                Err(_) => Ok(ToolResult::error("The tool crashed. It may have done some of its work.")),
+                Err(_) => Ok(noodle::hosting::crashed()),
             },
             () = self.ended.cancelled() => Err(cancelled()),
             () = async { tokio::time::sleep_until(deadline).await } => Err(timed_out()),
@@ -160,12 +159,7 @@ impl Supervisor for Running {
     }
 
     async fn elicit(&self, request: Value) -> noodle::Result<Value> {
-        let caller = self.caller.as_ref().filter(|caller| caller.can_elicit());
-        let caller = caller.ok_or_else(cannot_elicit)?;
-        self.authorize().await?;
-        let answer = caller.elicit(request).await?;
-        self.authorize().await?;
-        Ok(answer)
+        call::elicit(self, self.caller.as_deref(), request).await
     }
 
     fn cancellation(&self) -> &CancellationToken {
