@@ -101,12 +101,12 @@ impl Broker {
         let (name, mut result) = self.fetch(bot, Wanted::Resource(uri.to_owned()), caller).await?;
         let (profile, offers) = self.offers(bot).await?;
         let offer = offers.iter().find(|offer| offer.name == name).ok_or_else(OfferError::unknown)?;
-        let mut contents = result.get_mut("contents").map(Value::take).unwrap_or_default();
+        let Some(Value::Array(contents)) = result.get_mut("contents") else {
+            return Err(OfferError::Failed(format!("The {name} server gave no list of contents.")));
+        };
         // A folder's contents have URIs of their own.
-        if let Value::Array(contents) = &mut contents {
-            contents.retain(|content| offer.terms.resource(&profile, text(content, "uri")).is_some());
-        }
-        if contents == json!([]) {
+        contents.retain(|content| offer.terms.resource(&profile, text(content, "uri")).is_some());
+        if contents.is_empty() {
             return Err(OfferError::unknown());
         }
         Ok(json!({ "contents": contents }))

@@ -10,7 +10,7 @@ mod trace;
 
 use std::sync::Arc;
 
-use checked::Checked;
+use checked::{Checked, Given};
 pub(crate) use facts::Gathered;
 use noodle_schemas::{BotId, Refusal, RefusalCode, ToolResult};
 use running::Running;
@@ -36,6 +36,7 @@ async fn steps(
 ) -> Result<ToolResult, Refusal> {
     let Call { bot, tool, arguments, caller, cancellation, approved } = call;
     let frozen = approved.map(|approved| (approved, arguments.clone()));
+    let arguments = if frozen.is_some() { Given::Again(arguments) } else { Given::ByCaller(arguments) };
 
     let (profile, tool) = &find_or_start(broker, &bot, profile?, &tool).await?;
     trace.found(tool);
@@ -73,7 +74,8 @@ pub(crate) async fn explain(
     arguments: Value,
 ) -> Result<Explained, Refusal> {
     let (profile, tool) = find_or_start(broker, bot, broker.profile(bot).await?, tool).await?;
-    let checked = Checked::normalize_and_validate(bot.clone(), &tool, &profile, arguments, |_| {})?;
+    let checked =
+        Checked::normalize_and_validate(bot.clone(), &tool, &profile, Given::ByCaller(arguments), |_| {})?;
     let facts = Gathered::for_call(broker.host(), &profile, &checked).await?;
     let explanation = checked.tool.policy().explain(bot.as_str(), &checked.arguments, &facts);
     Ok(Explained { arguments: Value::clone(&checked.arguments), explanation })

@@ -410,3 +410,107 @@ async fn catalogs_share_what_was_compiled_and_never_a_server_or_a_stale_rule() {
         assert!(answer.contains(expected), "{answer}");
     }
 }
+
+/// A server whose `add` takes files from a folder, under one rule.
+fn with_a_base(rule: noodle_broker::Rule, run: Arc<dyn Fn() + Send + Sync>) -> Catalog {
+    use noodle_broker::{Connection, ConnectionTool};
+    use noodle_policy::Overlay;
+    let text = json!({"type": "string"});
+    let schema =
+        json!({"type": "object", "properties": {"root": text, "file": text}, "required": ["root", "file"]});
+    let server = provider(Tool::new("add", "", schema), move |arguments, _| {
+        run();
+        async move { arguments.get::<String>("/file").map(ToolResult::text) }
+    });
+    let mark = noodle_schemas::Mark::File(noodle::Access::Read);
+    let overlays = vec![Overlay { base: Some("/root".into()), ..Overlay::new(mark, &["/file"]) }];
+    let tools = [("add".into(), ConnectionTool { overlays, ..ConnectionTool::default() })].into();
+    let terms = Connection { tools, ..Connection::default() };
+    Catalog::builder().connection(Arc::new(server), terms).rule(rule).build().unwrap()
+}
+
+#[tokio::test]
+async fn an_approved_path_does_not_start_from_its_base_a_second_time() {
+    use noodle_broker::{Approved, Call, Effect, Rule, Workspace};
+    let (folder, bot, host) = (tempfile::tempdir().unwrap(), "b".parse().unwrap(), MemoryHost::new());
+    let workspace = Workspace::open(&folder).unwrap();
+    host.set(&bot, Profile::default().workspace(workspace.clone()));
+    let broker = Broker::new(host, with_a_base(Rule::new("r", "p", Effect::Ask, "true"), Arc::new(|| ())));
+    let held = broker.explain(&bot, "p/add", json!({"root": "lib", "file": "a"})).await.unwrap().arguments;
+    let approved = Some(Approved { workspace: Some(workspace.path().into()) });
+    let result = broker.run(Call { approved, ..Call::new(&bot, "p/add", held) }).await;
+    assert_eq!(result.to_text(), workspace.path().join("lib/a").to_str().unwrap());
+}
+
+#[tokio::test]
+async fn a_rule_that_comes_during_a_call_sees_the_path_that_the_tool_got() {
+    use noodle_broker::{Effect, Rule, Workspace};
+    let (folder, host) = (tempfile::tempdir().unwrap(), MemoryHost::new());
+    let bot: noodle::BotId = "b".parse().unwrap();
+    host.set(&bot, Profile::default().workspace(Workspace::open(&folder).unwrap()));
+    let deny = |condition| Rule::new("r", "p", Effect::Deny, condition);
+    let (later, own) =
+        (with_a_base(deny("args.file == 'lib/a'"), Arc::new(|| ())), (host.clone(), bot.clone()));
+    let change = Arc::new(move || own.0.update(&own.1, |profile| profile.catalog = Some(later.clone())));
+    let broker = Broker::new(host, with_a_base(deny("false"), change));
+    let result = broker.call(&bot, "p/add", json!({"root": "lib", "file": "a"})).await;
+    assert_eq!(result.refusal().map(|refusal| refusal.code), Some(RefusalCode::Withheld));
+}
+
+#[tokio::test]
+async fn only_contents_whose_uris_pass_are_delivered_whatever_their_shape() {
+    use noodle_broker::{
+        BotId, Host, HostError, Status, Upstream,
+        offer::{Offer, OfferError, Terms, UriPattern},
+    };
+    /// A host, and its one server, which answers every read with this.
+    #[derive(Clone)]
+    struct Server(Value);
+    #[noodle::async_trait]
+    impl Provider for Server {
+        fn manifest(&self) -> Manifest {
+            Manifest::new("s", "")
+        }
+        fn tools(&self) -> Vec<Tool> {
+            Vec::new()
+        }
+        async fn call(self: Arc<Self>, _: &str, _: Arguments, _: Context) -> ToolResult {
+            ToolResult::default()
+        }
+    }
+    #[noodle::async_trait]
+    impl Upstream for Server {
+        fn status(&self) -> Status {
+            Status::Listed
+        }
+        async fn start(&self) {}
+        async fn close(&self) {}
+        async fn request(&self, _: &str, _: Value, _: Context) -> Result<Value, OfferError> {
+            Ok(json!({"contents": self.0}))
+        }
+    }
+    #[noodle::async_trait]
+    impl Host for Server {
+        async fn profile(&self, _: &BotId) -> Result<Option<Arc<Profile>>, HostError> {
+            Ok(Some(Arc::default()))
+        }
+        async fn offers(&self, _: &BotId) -> Result<Vec<Offer>, HostError> {
+            let terms = Terms {
+                resources: vec![UriPattern::new("docs://*", |_| false).unwrap()],
+                prompts: Vec::new(),
+                is_marked: false,
+                marks_paths: false,
+                prefix: true,
+                timeout: Tool::DEFAULT_TIMEOUT,
+            };
+            Ok(vec![Offer { name: "s".into(), upstream: Arc::new(self.clone()), terms }])
+        }
+    }
+    let read = async |contents| {
+        let broker = Broker::new(Arc::new(Server(contents)), Catalog::default());
+        broker.read_resource(&"b".parse().unwrap(), "docs://a", None).await.ok()
+    };
+    let (own, other) = (json!({"uri": "docs://a"}), json!({"uri": "secret://a"}));
+    assert_eq!(read(json!([own, other])).await, Some(json!({"contents": [own]})));
+    assert_eq!(read(other).await, None);
+}

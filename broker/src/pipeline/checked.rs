@@ -13,6 +13,13 @@ use crate::{Broker, CatalogTool, Host, Profile, Workspace, workspace::Changes};
 /// Each costs system calls, on a thread that other calls share.
 const MAX_PATHS: usize = 4096;
 
+/// Where arguments come from.
+pub(crate) enum Given {
+    ByCaller(Value),
+    /// From an earlier [`Checked`].
+    Again(Value),
+}
+
 pub(crate) struct Checked {
     pub bot: BotId,
     pub tool: Arc<CatalogTool>,
@@ -30,7 +37,7 @@ impl Checked {
         bot: BotId,
         tool: &Arc<CatalogTool>,
         profile: &Profile,
-        arguments: Value,
+        arguments: Given,
         mut on_refused_path: impl FnMut(&str),
     ) -> Result<Self, Refusal> {
         Self::prepare(bot, tool, profile, arguments, |workspace, path, access| {
@@ -47,11 +54,11 @@ impl Checked {
         bot: BotId,
         tool: &Arc<CatalogTool>,
         profile: &Profile,
-        arguments: Value,
+        arguments: Given,
         mut resolve: impl FnMut(&Workspace, &str, Access) -> Result<Option<String>, Refusal>,
     ) -> Result<Self, Refusal> {
         let (mut paths, mut count) = (HashMap::new(), 0);
-        let prepared = tool.policy().prepare(arguments, &mut |path, access| {
+        let mut resolve = |path: &str, access| {
             count += 1;
             if count > MAX_PATHS {
                 let message = format!("A call may name at most {MAX_PATHS} paths. Split it.");
@@ -67,7 +74,11 @@ impl Checked {
             let path = resolved.unwrap_or_else(|| path.to_owned());
             *paths.entry(path.clone()).or_insert(true) &= is_inside;
             Ok(path)
-        })?;
+        };
+        let prepared = match arguments {
+            Given::ByCaller(arguments) => tool.policy().prepare(arguments, &mut resolve)?,
+            Given::Again(arguments) => tool.policy().prepare_again(arguments, &mut resolve)?,
+        };
         let (arguments, named) = prepared.into_parts();
         let workspace = profile.workspace.as_ref().filter(|_| !paths.is_empty()).cloned();
         Ok(Self {
@@ -96,7 +107,7 @@ impl Checked {
         } else {
             // New rules may read defaults, and new marks may name other arguments. A path that the call has
             // already resolved stays as it is, since the call itself may have changed what is there.
-            let arguments = Value::clone(&self.arguments);
+            let arguments = Given::Again(Value::clone(&self.arguments));
             let anew =
                 Self::prepare(self.bot.clone(), tool, &profile, arguments, |workspace, path, access| {
                     if self.paths.get(path) == Some(&true) {

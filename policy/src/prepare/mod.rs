@@ -131,8 +131,27 @@ impl ToolPolicy {
         arguments: Value,
         resolve_path: &mut dyn FnMut(&str, Access) -> Result<String, Refusal>,
     ) -> Result<Prepared, Refusal> {
+        self.prepare_with(spell::Speller::new(&self.ignore_case, resolve_path), arguments)
+    }
+
+    /// [`prepare`](Self::prepare), for arguments that it gave back earlier. Their paths already start at the top of the
+    /// workspace, so none is joined to an overlay's `base` again.
+    ///
+    /// # Errors
+    /// As `prepare`.
+    pub fn prepare_again(
+        &self,
+        arguments: Value,
+        resolve_path: &mut dyn FnMut(&str, Access) -> Result<String, Refusal>,
+    ) -> Result<Prepared, Refusal> {
+        let mut speller = spell::Speller::new(&self.ignore_case, resolve_path);
+        speller.joins_bases = false;
+        self.prepare_with(speller, arguments)
+    }
+
+    fn prepare_with(&self, speller: spell::Speller<'_, '_>, arguments: Value) -> Result<Prepared, Refusal> {
         let mut arguments = if arguments.is_null() { Value::Object(Default::default()) } else { arguments };
-        match measure(&arguments).and_then(|size| self.normalize(&mut arguments, size, resolve_path)) {
+        match measure(&arguments).and_then(|size| self.normalize(&mut arguments, size, speller)) {
             Ok(named) => Ok(Prepared { arguments, named }),
             Err(refusal) => {
                 limits::dismantle(arguments);
@@ -145,7 +164,7 @@ impl ToolPolicy {
         &self,
         arguments: &mut Value,
         mut size: Measure,
-        resolve_path: &mut ResolvePath<'_>,
+        mut speller: spell::Speller<'_, '_>,
     ) -> Result<Vec<Named>, Refusal> {
         let Preparation { validator, strict, overlays, .. } = &self.preparation;
         let is_valid = |arguments: &Value, size: &Measure| {
@@ -165,7 +184,6 @@ impl ToolPolicy {
             ));
         }
 
-        let mut speller = spell::Speller::new(&self.ignore_case, resolve_path);
         let mut misfit = None;
         if *strict {
             misfit = self.at_depth(&size, || {

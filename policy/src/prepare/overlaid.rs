@@ -121,6 +121,6 @@ impl Pass<'_, '_, '_> {
         self.room.take(pointer.len() + text.len())?;
         let base =
             (self.speller.resolve_path)(text, Access::Read).map_err(|error| spell::at(error, &pointer))?;
-        Ok(Some(base).filter(|base| base != "."))
+        Ok(Some(base).filter(|base| base != "." && self.speller.joins_bases))
     }
 }

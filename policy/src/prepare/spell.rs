@@ -17,11 +17,13 @@ pub(super) struct Speller<'a, 'r> {
     pub named: Vec<Named>,
     /// Whether the arguments have to be validated again.
     pub changed: bool,
+    /// Whether a relative path starts from its overlay's `base`.
+    pub joins_bases: bool,
 }
 
 impl<'a, 'r> Speller<'a, 'r> {
     pub fn new(ignore_case: &'a BTreeSet<String>, resolve_path: &'a mut ResolvePath<'r>) -> Self {
-        Self { ignore_case, resolve_path, named: Vec::new(), changed: false }
+        Self { ignore_case, resolve_path, named: Vec::new(), changed: false, joins_bases: true }
     }
 
     pub fn respell(&mut self, mark: &Mark, text: &mut String, pointer: &str) -> Result<(), Refusal> {
