@@ -130,9 +130,10 @@ impl CatalogBuilder {
         self
     }
 
-    /// Sets the rules, the kinds that ignore case and the known bots, all at once.
+    /// Sets the kinds that ignore case and the known bots, and adds the rules.
     #[must_use]
-    pub fn settings(self, settings: Settings) -> Self {
+    pub fn settings(mut self, mut settings: Settings) -> Self {
+        settings.rules.splice(..0, self.settings.rules.drain(..));
         Self { settings, ..self }
     }
 

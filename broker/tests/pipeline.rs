@@ -396,7 +396,12 @@ async fn catalogs_share_what_was_compiled_and_never_a_server_or_a_stale_rule() {
         let rule =
             Rule { name, tools: vec!["s".into()], bots: None, effect, condition, message: Some("no".into()) };
         let terms = Connection { tools, ..Connection::default() };
-        Catalog::builder().connection(Arc::new(server), terms).rule(rule).build_with(&memo).unwrap()
+        Catalog::builder()
+            .connection(Arc::new(server), terms)
+            .rule(rule)
+            .settings(Default::default())
+            .build_with(&memo)
+            .unwrap()
     };
     let catalogs = [
         build("one", false, "false"),

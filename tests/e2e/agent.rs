@@ -245,6 +245,13 @@ fn what_becomes_hidden_while_the_agent_runs_is_covered() {
 }
 
 #[test]
+fn a_link_in_the_place_of_a_guarded_folder_cannot_be_removed() {
+    let project = Project::with("hidden = ['secrets/']\nprotected = ['rules/']");
+    project.write("one/key", "s3cret").write("two/a", "").shell("ln -s one secrets; ln -s two rules").ok();
+    project.agent("! rm secrets && ! rm rules && ! mv secrets other && ! cat one/key && ! touch two/b").ok();
+}
+
+#[test]
 fn installed_packages_can_be_removed_though_they_ship_editor_settings() {
     let project = Project::with("hidden = ['key.pem']");
     project

@@ -69,7 +69,6 @@ impl CatalogBuilder {
 
 impl Recipe {
     fn is(&self, other: &Self) -> bool {
-        let Settings { rules, ignore_case, bots, absent_providers } = &self.settings;
         let same_part = |pair: (&Part, &Part)| match pair {
             (Part::Own(one), Part::Own(other)) => Arc::ptr_eq(one, other),
             (Part::Foreign(manifest, tools, terms), Part::Foreign(a, b, c)) => {
@@ -77,9 +76,7 @@ impl Recipe {
             }
             _ => false,
         };
-        let theirs = &other.settings;
-        (rules, ignore_case, bots, absent_providers)
-            == (&theirs.rules, &theirs.ignore_case, &theirs.bots, &theirs.absent_providers)
+        self.settings == other.settings
             && self.parts.len() == other.parts.len()
             && self.parts.iter().zip(&other.parts).all(same_part)
     }

@@ -77,7 +77,9 @@ impl Workspace {
             let entry = entry.map_err(failed)?;
             let name = entry.file_name();
             let path = join(folder, &name.to_string_lossy());
-            let is_folder = type_of(&entry).map_err(failed)?.is_dir();
+            let kind = type_of(&entry).map_err(failed)?;
+            // A link to a folder is held to the patterns for folders, or removing it would lift them.
+            let is_folder = kind.is_dir() || (kind.is_symlink() && absolute.join(&name).is_dir());
             let is_hidden = if place == Place::InPackages { PathSet::names } else { PathSet::covers_entry };
             if is_hidden(&self.hidden, &path, is_folder) {
                 survey.hidden.push(absolute.join(&name));
@@ -92,13 +94,13 @@ impl Workspace {
                     Place::InPackages
                 }
                 _ if !self.protected.covers_entry(&path, is_folder) => Place::Open,
-                _ if is_folder && name == ".git" && !self.protected.names(&path, true) => Place::InGit,
+                _ if kind.is_dir() && name == ".git" && !self.protected.names(&path, true) => Place::InGit,
                 _ => {
                     survey.protected.push(absolute.join(&name));
                     Place::Protected
                 }
             };
-            if is_folder && !(is_git_folder && name == "objects") {
+            if kind.is_dir() && !(is_git_folder && name == "objects") {
                 match dir.open_dir_nofollow(&name).and_then(|below| below.entries().map(|_| below)) {
                     Ok(below) => self.survey_folder(&below, &path, absolute.join(&name), inside, survey)?,
                     Err(error) if error.kind() == io::ErrorKind::NotFound => {}

@@ -7,7 +7,7 @@ use noodle_schemas::{Mark, Tool, view};
 use serde_json::Value;
 
 /// A value in a tool's arguments that holds no others.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Parameter {
     /// Where it is, as a mark's `at` would have it.
     pub pointer: String,
@@ -43,16 +43,18 @@ pub fn parameters(tool: &Tool) -> Vec<Parameter> {
         looks_like: None,
     };
     walk(&view::schema(&tool.input_schema), &root, &mut found);
-    found.retain(|parameter| !parameter.pointer.is_empty());
+    let mut seen = BTreeSet::new();
+    found.retain(|parameter| !parameter.pointer.is_empty() && seen.insert(parameter.clone()));
     found
 }
 
 fn walk(schema: &Value, here: &Parameter, found: &mut Vec<Parameter>) {
     let list = |key| schema.get(key).and_then(Value::as_array).into_iter().flatten();
     let mut inner: Vec<_> = list("anyOf").chain(list("allOf")).map(|branch| (branch, here.clone())).collect();
+    let required: BTreeSet<_> = list("required").filter_map(Value::as_str).collect();
     for (name, member) in schema.get("properties").and_then(Value::as_object).into_iter().flatten() {
         let pointer = child_pointer(&here.pointer, name);
-        let is_optional = here.is_optional || !list("required").any(|required| required == name);
+        let is_optional = here.is_optional || !required.contains(name.as_str());
         inner.push((member, Parameter { pointer, name: name.clone(), is_optional, ..here.clone() }));
     }
     let each = ["items", "additionalProperties"].into_iter().filter_map(|key| schema.get(key));
@@ -70,9 +72,8 @@ fn walk(schema: &Value, here: &Parameter, found: &mut Vec<Parameter>) {
     let looks_like = likeness(&here.name, text("format"));
     let looks_like =
         looks_like.filter(|likeness| is_text || is_number && matches!(likeness, Likeness::Id(_)));
-    let parameter = Parameter { is_text, looks_like, ..here.clone() };
-    if text("type") != Some("null") && !found.contains(&parameter) {
-        found.push(parameter);
+    if text("type") != Some("null") {
+        found.push(Parameter { is_text, looks_like, ..here.clone() });
     }
 }
 
