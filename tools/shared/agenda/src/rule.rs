@@ -1,6 +1,8 @@
 //! One recurrence rule: its text, which changes only part by part, and the times that it gives.
 
-use ical::recur::{IcalRecurDateTime as Civil, IcalRecurRule, expand::IcalRecurExpand};
+use ical::recur::{
+    IcalRecurDateTime as Civil, IcalRecurFreq, IcalRecurRule, IcalRecurSkip, expand::IcalRecurExpand,
+};
 use noodle::{Error, Result};
 
 use crate::{
@@ -90,13 +92,38 @@ impl Rule {
     /// The wall times from `first` to `last`.
     pub fn times(&self, first: i64, last: i64) -> impl Iterator<Item = i64> + use<> {
         // Without an end, a rule that gives nothing would be searched to the year 9999.
-        let until = Some(Civil::from_seconds(last.min(self.until().unwrap_or(END_OF_TIME))));
-        let mut times = IcalRecurExpand::new(
-            IcalRecurRule { until, ..self.parsed.clone() },
-            Civil::from_seconds(self.start.wall),
-        );
-        times.skip_to(Civil::from_seconds(first.max(self.start.wall)));
-        times.map(|time| time.seconds())
+        let (first, last) = (first.max(self.start.wall), last.min(self.until().unwrap_or(END_OF_TIME)));
+        let times = (first <= last && self.has_a_month_in(first, last)).then(|| {
+            // A year's first week may begin in December, but no year that begins after `until` is searched.
+            let until = if self.parsed.by_week_no.is_empty() { last } else { last + 3 * DAY };
+            let rule = IcalRecurRule { until: Some(Civil::from_seconds(until)), ..self.parsed.clone() };
+            let mut times = IcalRecurExpand::new(rule, Civil::from_seconds(self.start.wall));
+            times.skip_to(Civil::from_seconds(first));
+            times
+        });
+        times.into_iter().flatten().map(|time| time.seconds()).take_while(move |wall| *wall <= last)
+    }
+
+    /// Spares the search of two whole years, day by day, for a birthday that is in another month.
+    fn has_a_month_in(&self, first: i64, last: i64) -> bool {
+        let rule = &self.parsed;
+        let [start, first, last] = [self.start.wall, first, last].map(|wall| {
+            let time = Civil::from_seconds(wall);
+            time.year * 12 + i32::from(time.month)
+        });
+        let is_in_range = |month: i32| (month - first).rem_euclid(12) <= last - first;
+        let names_days = !(rule.by_day.is_empty()
+            && rule.by_month_day.is_empty()
+            && rule.by_year_day.is_empty()
+            && rule.by_week_no.is_empty());
+        if rule.skip != IcalRecurSkip::Omit {
+            // A day that its month lacks may move to the next.
+            true
+        } else if rule.by_month.is_empty() {
+            rule.freq != IcalRecurFreq::Yearly || names_days || is_in_range(start)
+        } else {
+            rule.by_month.iter().any(|month| is_in_range(month.number.into()))
+        }
     }
 
     pub fn gives(&self, wall: i64) -> bool {
@@ -162,5 +189,39 @@ impl Rule {
         let new = value.map(|value| format!("{name}={value}"));
         let parts: Vec<_> = self.text.split(';').filter(stays).chain(new.as_deref()).collect();
         Self::read(&parts.join(";"), &self.start)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_range_gives_the_times_that_a_walk_from_the_start_finds_in_it() {
+        let start = Time::parse("20240229T090000").unwrap();
+        let end = start.wall + 5 * 366 * DAY;
+        for text in [
+            "FREQ=YEARLY",
+            "FREQ=YEARLY;COUNT=2",
+            "FREQ=YEARLY;BYMONTH=1,12",
+            "FREQ=YEARLY;BYMONTHDAY=1",
+            "FREQ=YEARLY;BYDAY=20MO",
+            "FREQ=YEARLY;BYYEARDAY=-1",
+            "FREQ=YEARLY;BYWEEKNO=1;BYDAY=MO",
+            "FREQ=WEEKLY;BYMONTH=6;UNTIL=20260615",
+            "FREQ=MONTHLY",
+            "RSCALE=GREGORIAN;FREQ=YEARLY;SKIP=FORWARD",
+        ] {
+            let rule = Rule::read(text, &start).unwrap();
+            let walk = IcalRecurExpand::new(rule.parsed.clone(), Civil::from_seconds(start.wall));
+            let all: Vec<_> = walk.map(|time| time.seconds()).take_while(|wall| *wall < end).collect();
+            assert!(all.len() > 1, "{text}");
+            for first in (start.wall - 40 * DAY..end - 400 * DAY).step_by(2 * DAY as usize) {
+                for last in [0, 9, 45, 380].map(|days| first + days * DAY) {
+                    let expected = all.iter().copied().filter(|wall| (first..=last).contains(wall));
+                    assert!(rule.times(first, last).eq(expected), "{text} from {first} to {last}");
+                }
+            }
+        }
     }
 }
