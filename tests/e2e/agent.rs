@@ -252,6 +252,14 @@ fn a_link_in_the_place_of_a_guarded_folder_cannot_be_removed() {
 }
 
 #[test]
+fn a_link_on_the_way_to_gits_hooks_cannot_be_removed() {
+    let project = Project::with("");
+    let layout = "git init -q; git config core.hooksPath hooks; ln -s team/hooks hooks; ln -s team other";
+    project.write("team/hooks/pre-commit", "").shell(layout).ok();
+    project.agent("! rm hooks && ! touch team/hooks/pre-push && touch team/note && rm other").ok();
+}
+
+#[test]
 fn installed_packages_can_be_removed_though_they_ship_editor_settings() {
     let project = Project::with("hidden = ['key.pem']");
     project

@@ -1,6 +1,6 @@
 //! Guards what has an innocent name, but that a guarded path leads to. It looks once, when the workspace opens.
 
-use std::{io::Read, sync::Arc};
+use std::{cell::RefCell, io::Read, sync::Arc};
 
 use super::{
     Workspace,
@@ -23,10 +23,13 @@ impl Workspace {
                     if folder == ".git" { name == "hooks" } else { depth < 2 && name != "skills" };
                 if kind.is_dir() && worth_a_look && self.protected.covers(&path, true) {
                     folders.push((path, depth + 1));
-                } else if kind.is_symlink()
-                    && let Ok(Some(target)) = self.follow(&path, true, |_, _| Ok(()))
-                {
-                    let is_folder = self.root.dir.is_dir(&target);
+                } else if kind.is_symlink() {
+                    let (links, target) = self.way(&path);
+                    let is_folder = target.as_ref().is_none_or(|target| self.root.dir.is_dir(target));
+                    if self.hidden.covers(&path, is_folder) || self.protected.covers(&path, is_folder) {
+                        links.iter().skip(1).for_each(|link| self.protect(link));
+                    }
+                    let Some(target) = target else { continue };
                     for set in [&mut self.hidden, &mut self.protected] {
                         if set.covers(&path, is_folder) && !set.covers(&target, is_folder) {
                             Arc::make_mut(set).pin(&target);
@@ -45,13 +48,28 @@ impl Workspace {
         // Without a configuration there is nothing to guard.
         let _ = file.and_then(|mut file| file.read_to_end(&mut bytes));
         for path in git_config::paths(&String::from_utf8_lossy(&bytes)) {
-            if let Ok(Some(target)) = self.follow(&path, true, |_, _| Ok(()))
-                && target != "."
-                && !self.protected.covers(&target, true)
-            {
-                Arc::make_mut(&mut self.protected).pin(&target);
-            }
+            let (links, target) = self.way(&path);
+            links.iter().chain(&target).for_each(|step| self.protect(step));
         }
         self
+    }
+
+    /// The links that a path goes through, and its end if that is inside. Whoever can replace one chooses the end.
+    fn way(&self, path: &str) -> (Vec<String>, Option<String>) {
+        let steps = RefCell::new(Vec::new());
+        let note = |step: &str, _| {
+            steps.borrow_mut().push(step.to_owned());
+            Ok(())
+        };
+        let end = self.follow(path, true, note).ok().flatten();
+        let mut links = steps.into_inner();
+        links.pop_if(|last| Some(&*last) == end.as_ref());
+        (links, end)
+    }
+
+    fn protect(&mut self, path: &str) {
+        if path != "." && !self.protected.covers(path, true) {
+            Arc::make_mut(&mut self.protected).pin(path);
+        }
     }
 }

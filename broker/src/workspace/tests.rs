@@ -51,3 +51,28 @@ fn a_link_in_the_place_of_a_guarded_folder_stays() {
     assert_eq!(delete(workspace().protecting(["config/"]).unwrap(), "app"), Err(RefusalCode::Protected));
     assert_eq!(delete(workspace().hiding(["secrets/"]).unwrap(), "other"), Ok(()));
 }
+
+#[test]
+fn a_link_on_the_way_to_a_guarded_path_stays() {
+    let folder = tempfile::tempdir().unwrap();
+    for inner in [".git/hooks", "team/hooks", "team/bin", "app"] {
+        std::fs::create_dir_all(folder.path().join(inner)).unwrap();
+    }
+    std::fs::write(folder.path().join(".git/config"), "[core]\nhooksPath = hooks\nfsmonitor = ./watch")
+        .unwrap();
+    let links = [
+        ("hooks", "team/hooks"),
+        (".git/hooks/pre-commit", "../../app/bin/lint"),
+        ("app/bin", "../team/bin"),
+        (".env", "settings"),
+        ("settings", "team/settings"),
+        ("watch", "/usr/bin/true"),
+        ("other", "team"),
+    ];
+    links.into_iter().for_each(|(link, target)| symlink(target, folder.path().join(link)).unwrap());
+    let workspace = Workspace::open(&folder).unwrap();
+    let deleted = ["hooks", "app/bin", "app", "settings", "watch", "other"]
+        .into_iter()
+        .filter(|path| workspace.fs(FsAction::Delete, path, &[]).is_ok());
+    assert_eq!(Vec::from_iter(deleted), ["other"]);
+}
