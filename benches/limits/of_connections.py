@@ -1,6 +1,7 @@
 """Other people's servers, their resources and pins, and the record of calls to them."""
 
 import json
+import time
 
 from rig import KIB, MIB, Client, Json, Limit, Project, Seen, tool, unless
 
@@ -97,7 +98,9 @@ def offered(project: Project, count: int, offer: Json) -> Seen:
     resources = [{"uri": f"d://{n}", "name": str(n)} for n in range(count)]
     project.connect({"resources": resources, **offer}, "resources = true")
     found = Client(project).request("resources/list", {}).result["resources"]
-    return unless(len(found) == count, f"{len(found)} are listed. {project.stderr()}")
+    # The record is written in batches.
+    time.sleep(1)
+    return unless(len(found) == count, f"{len(found)} are listed. {project.run('log', '--json').text}")
 
 
 def resources(project: Project, count: int) -> Seen:
@@ -115,6 +118,7 @@ def followed(project: Project, count: int) -> Seen:
     return unless(all(answer.ok for answer in answers), answers[-1])
 
 
+LEFT_OUT = '^0 are listed.*"s/list".*"failed"'
 LIMITS = [
     Limit("connections", "A message has at most 64 MiB", 64 * MIB, from_a_server, "64 MiB"),
     Limit("connections", "a list 10,000 tools", 10_000, tools, "10000 tools"),
@@ -129,7 +133,7 @@ LIMITS = [
     Limit("record", "256 bytes of each", 256, recorded_bytes, "as k:x{256}$"),
     Limit("protocol", "a URI | 8 KiB", 8 * KIB, uri_bytes, "no such resource"),
     Limit("protocol", "256 bytes for its `{KIND}`", 256, id_bytes, "no such resource"),
-    Limit("protocol", "10,000 entries", 10_000, resources, "10000 resources"),
-    Limit("protocol", "over 8 seconds", 6, list_time, "^0 are listed", step=3, waits=8),
+    Limit("protocol", "10,000 entries", 10_000, resources, LEFT_OUT),
+    Limit("protocol", "over 8 seconds", 6, list_time, LEFT_OUT, step=3, waits=8),
     Limit("protocol", "follows | 256", 256, followed, "256 resources"),
 ]

@@ -144,9 +144,7 @@ LIMITS = [
     Limit("workspaces", "2,000 lines", 2000, listed_lines, "skip=2000"),
     Limit("workspaces", "or 64 KiB", 64 * KIB, page_bytes, "start_line=656"),
     # The sandbox has some mounts of its own.
-    Limit(
-        "sandbox", "At most 2,000 paths are mounted", 1900, mounts, "at most 2000", step=101, needs="bwrap"
-    ),
+    Limit("sandbox", "At most 2,000 paths are mounted", 1900, mounts, "over 2000", step=101, needs="bwrap"),
     Limit("agents", "256 messengers", 256, messengers, "it waits", waits=3, needs="bwrap"),
     Limit("agents", "100,000 characters", 100_000, bots_message, "100000"),
     Limit("agents", "one attachment of 32 MiB", 32 * MIB, bots_attachment, "32 MiB"),
