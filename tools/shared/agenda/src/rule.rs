@@ -107,22 +107,26 @@ impl Rule {
     /// Spares the search of two whole years, day by day, for a birthday that is in another month.
     fn has_a_month_in(&self, first: i64, last: i64) -> bool {
         let rule = &self.parsed;
-        let [start, first, last] = [self.start.wall, first, last].map(|wall| {
+        let month_of = |wall| {
             let time = Civil::from_seconds(wall);
             time.year * 12 + i32::from(time.month)
-        });
+        };
+        let (first, last) = (month_of(first), month_of(last));
         let is_in_range = |month: i32| (month - first).rem_euclid(12) <= last - first;
-        let names_days = !(rule.by_day.is_empty()
-            && rule.by_month_day.is_empty()
-            && rule.by_year_day.is_empty()
-            && rule.by_week_no.is_empty());
         if rule.skip != IcalRecurSkip::Omit {
             // A day that its month lacks may move to the next.
             true
-        } else if rule.by_month.is_empty() {
-            rule.freq != IcalRecurFreq::Yearly || names_days || is_in_range(start)
-        } else {
+        } else if !rule.by_month.is_empty() {
             rule.by_month.iter().any(|month| is_in_range(month.number.into()))
+        } else if rule.freq != IcalRecurFreq::Yearly {
+            true
+        } else if !rule.by_week_no.is_empty() {
+            // In any year, week N lies between these days of 1970.
+            let ends = |week: i64| [7 * week - 11, 7 * week + 2].map(|day| month_of(day * DAY));
+            rule.by_week_no.iter().any(|week| *week < 0 || ends((*week).into()).into_iter().any(is_in_range))
+        } else {
+            let names_days = rule.by_day.len() + rule.by_month_day.len() + rule.by_year_day.len() > 0;
+            names_days || is_in_range(month_of(self.start.wall))
         }
     }
 
@@ -208,6 +212,7 @@ mod tests {
             "FREQ=YEARLY;BYDAY=20MO",
             "FREQ=YEARLY;BYYEARDAY=-1",
             "FREQ=YEARLY;BYWEEKNO=1;BYDAY=MO",
+            "FREQ=YEARLY;BYWEEKNO=-1;BYDAY=SU",
             "FREQ=WEEKLY;BYMONTH=6;UNTIL=20260615",
             "FREQ=MONTHLY",
             "RSCALE=GREGORIAN;FREQ=YEARLY;SKIP=FORWARD",
@@ -222,6 +227,18 @@ mod tests {
                     assert!(rule.times(first, last).eq(expected), "{text} from {first} to {last}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn no_day_of_any_week_is_passed_over() {
+        let start = Time::parse("20000101").unwrap();
+        for week in 1..=53 {
+            let text = format!("FREQ=YEARLY;BYWEEKNO={week};BYDAY={}", WEEKDAYS.join(","));
+            let rule = Rule::read(&text, &start).unwrap();
+            // The calendar repeats after 28 years.
+            let days = Vec::from_iter(rule.times(start.wall, start.wall + 29 * 366 * DAY));
+            assert!(days.len() >= 35 && days.iter().all(|day| rule.has_a_month_in(*day, *day)), "{text}");
         }
     }
 }
