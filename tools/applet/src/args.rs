@@ -1,7 +1,6 @@
 //! The arguments that only applets take. Those of actions on a page are shared with the browser.
 
-use noodle::{Args, Folder, WriteFile};
-use noodle_shared_chromium::action;
+use noodle::{Args, Folder};
 use serde::Deserialize;
 
 #[derive(Args, Deserialize)]
@@ -51,15 +50,6 @@ pub struct Own {
 pub struct Logs {
     /// Show only the entries after this number.
     pub after: Option<u64>,
-}
-
-#[derive(Args, Deserialize)]
-pub struct Screenshot {
-    /// Where the PNG goes.
-    #[noodle(file = "write")]
-    pub output: WriteFile,
-    #[serde(flatten)]
-    pub view: action::Screenshot,
 }
 
 #[derive(Args, Deserialize)]

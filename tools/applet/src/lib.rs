@@ -147,8 +147,8 @@ impl Applet {
 
     /// Save a picture of an applet as a new PNG file.
     #[tool(destructive = false, open_world = false)]
-    async fn screenshot(&self, args: On<args::Screenshot>, context: Context) -> Result<String> {
-        let args::Screenshot { output, view } = args.own;
+    async fn screenshot(&self, args: On<action::SaveScreenshot>, context: Context) -> Result<String> {
+        let action::SaveScreenshot { output, view } = args.own;
         self.call(&context, args.which, Task::Act(Action::Screenshot(view)), Some(&output)).await?;
         Ok(format!("Saved {}.", output.name()))
     }

@@ -45,15 +45,6 @@ pub struct Navigate {
 }
 
 #[derive(Args, Deserialize)]
-pub struct Screenshot {
-    /// Where the PNG goes.
-    #[noodle(file = "write")]
-    pub output: WriteFile,
-    #[serde(flatten)]
-    pub view: action::Screenshot,
-}
-
-#[derive(Args, Deserialize)]
 pub struct Download {
     /// Where the file goes.
     #[noodle(file = "write")]

@@ -171,7 +171,7 @@ impl Browser {
 
     /// Save a picture of the page as a new PNG file.
     #[tool(destructive = false)]
-    async fn screenshot(&self, args: On<args::Screenshot>, context: Context) -> Result<String> {
+    async fn screenshot(&self, args: On<action::SaveScreenshot>, context: Context) -> Result<String> {
         let On { place: Place { browser, tab }, own } = args;
         self.save(&context, &browser, Request::Act { tab, action: Action::Screenshot(own.view) }, own.output)
             .await

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use noodle::Args;
+use noodle::{Args, WriteFile};
 use serde::{Deserialize, Serialize};
 
 /// How long an action may take, unless it says.
@@ -148,6 +148,17 @@ pub struct Dialog {
 }
 
 /// Arguments of `screenshot`.
+#[derive(Args, Deserialize)]
+pub struct SaveScreenshot {
+    /// Where the PNG goes.
+    #[noodle(file = "write")]
+    pub output: WriteFile,
+    /// What it shows.
+    #[serde(flatten)]
+    pub view: Screenshot,
+}
+
+/// What a picture shows.
 #[derive(Debug, Clone, Default, PartialEq, Args, Serialize, Deserialize)]
 pub struct Screenshot {
     /// Show only this element.
