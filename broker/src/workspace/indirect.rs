@@ -1,6 +1,6 @@
 //! Guards what has an innocent name, but that a guarded path leads to. It looks once, when the workspace opens.
 
-use std::{cell::RefCell, io::Read, sync::Arc};
+use std::{io::Read, sync::Arc};
 
 use super::{
     Workspace,
@@ -56,13 +56,12 @@ impl Workspace {
 
     /// The links that a path goes through, and its end if that is inside. Whoever can replace one chooses the end.
     fn way(&self, path: &str) -> (Vec<String>, Option<String>) {
-        let steps = RefCell::new(Vec::new());
+        let mut links = Vec::new();
         let note = |step: &str, _| {
-            steps.borrow_mut().push(step.to_owned());
+            links.push(step.to_owned());
             Ok(())
         };
         let end = self.follow(path, true, note).ok().flatten();
-        let mut links = steps.into_inner();
         links.pop_if(|last| Some(&*last) == end.as_ref());
         (links, end)
     }

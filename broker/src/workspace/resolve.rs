@@ -38,7 +38,7 @@ impl Workspace {
         &self,
         given: &str,
         follow_last: bool,
-        admit: impl Fn(&str, bool) -> Result<(), Refusal>,
+        mut admit: impl FnMut(&str, bool) -> Result<(), Refusal>,
     ) -> Result<Option<String>, Refusal> {
         let mut walk = Walk { workspace: self, done: Vec::new(), left: VecDeque::new() };
         let (mut links, mut is_folder) = (0, true);
