@@ -16,7 +16,7 @@ use std::{
 };
 
 use load::{CURRENT, Client, Door, LEGACY, Tally};
-use timing::{race, time};
+use timing::{race, target, time};
 
 const CLIENTS: usize = 32;
 const CROWD: usize = 500;
@@ -36,7 +36,6 @@ fn main() {
     let words: Vec<_> = std::env::args().skip(1).collect();
     let (peer, address) = listening(Command::new(&words[0]).arg(&words[1]).arg(program("bench-origin")));
     let doors = [&direct, &door, &Door { address, token: String::new() }];
-    let mut targets = Vec::new();
 
     println!("| what | direct | Noodle | FastMCP |\n| --- | --- | --- | --- |");
     let row = |what: &str, cells: [String; 3]| println!("| {what} | {} |", cells.join(" | "));
@@ -52,25 +51,25 @@ fn main() {
         );
         row(&what, rates.map(|rate| format!("{rate:.0}")));
         let ratio = rates[1] / rates[2];
-        targets.push((
-            format!("HTTP: {what}, beside FastMCP"),
-            format!("{ratio:.1}x"),
+        target(
+            &format!("HTTP: {what}, beside FastMCP"),
+            &format!("{ratio:.1}x"),
             "10x or more",
             ratio >= 10.0,
-        ));
+        );
     }
     let anonymous = |index: usize| format!("{:.1} MiB", [&own, &peer][index].mebibytes("RssAnon:"));
-    let mut memory = |when: &str| {
+    let memory = |when: &str| {
         let [own, peer] = [&own, &peer].map(|process| process.mebibytes("VmHWM:"));
         let what = format!("peak resident memory after {when}");
         row(&what, [String::new(), format!("{own:.1} MiB"), format!("{peer:.1} MiB")]);
         row("of what is resident now, not mapped from files", [String::new(), anonymous(0), anonymous(1)]);
-        targets.push((
-            format!("HTTP: {what}, beside FastMCP"),
-            format!("1/{:.1}", peer / own),
+        target(
+            &format!("HTTP: {what}, beside FastMCP"),
+            &format!("1/{:.1}", peer / own),
             "under 1/4",
             own < peer / 4.0,
-        ));
+        );
     };
     memory(&format!("{CLIENTS} clients"));
     let crowds = [LEGACY, CURRENT]
@@ -78,12 +77,12 @@ fn main() {
     memory(&format!("{CROWD} clients"));
     for (revision, tallies) in crowds {
         let errors = tallies[1].errors;
-        targets.push((
-            format!("HTTP: {CROWD} clients at once, {revision}"),
-            format!("{errors} errors in {} calls", tallies[1].times.len()),
+        target(
+            &format!("HTTP: {CROWD} clients at once, {revision}"),
+            &format!("{errors} errors in {} calls", tallies[1].times.len()),
             "no errors",
             errors == 0,
-        ));
+        );
         let cell = |own: Tally| {
             format!("{:.0} a second, p99 {}, {} errors", own.rate(), time(own.percentile(99)), own.errors)
         };
@@ -107,15 +106,12 @@ fn main() {
         time(beside),
         time(alone)
     );
-    targets.push((
-        format!("HTTP: a call's time beside {CROWD} that wait for a slow server"),
-        format!("{:.2}x", beside / alone),
+    target(
+        &format!("HTTP: a call's time beside {CROWD} that wait for a slow server"),
+        &format!("{:.2}x", beside / alone),
         "1.25x or less",
         beside <= 1.25 * alone,
-    ));
-    for (what, measured, goal, is_met) in targets {
-        println!("target: {what} | {measured} | {goal} | {}", if is_met { "met" } else { "missed" });
-    }
+    );
 }
 
 fn beside_a_slow_server() -> [f64; 2] {
